@@ -1,0 +1,77 @@
+"""Poses on the floor and in space, by REP 103: x forward, y left, z up, in metres and radians."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from transforms3d.affines import compose
+from transforms3d.euler import euler2mat
+
+
+def transform(xyz: Sequence[float] = (0, 0, 0), rpy: Sequence[float] = (0, 0, 0)) -> np.ndarray:
+    """A rigid transform [4, 4]."""
+    return compose(xyz, euler2mat(*rpy), np.ones(3))
+
+
+def apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def wrap(angle: float) -> float:
+    return math.remainder(angle, math.tau)
+
+
+def bearing(origin: np.ndarray, point: np.ndarray) -> float:
+    return math.atan2(point[1] - origin[1], point[0] - origin[0])
+
+
+def segment(start: np.ndarray, end: np.ndarray, spacing: float = 0.04) -> np.ndarray:
+    """Points [N, 2] along a straight line, both ends included."""
+    return np.linspace(start, end, math.ceil(math.dist(start, end) / spacing) + 1)
+
+
+OPTICAL = transform(rpy=(-math.pi / 2, 0, -math.pi / 2))  # an optical frame in its camera's body frame
+
+
+@dataclass(frozen=True)
+class Pose:
+    """The base on the floor."""
+
+    x: float
+    y: float
+    yaw: float
+
+    @property
+    def xy(self) -> np.ndarray:
+        return np.array([self.x, self.y])
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return transform((self.x, self.y, 0), (0, 0, self.yaw))
+
+
+@dataclass(frozen=True)
+class Body:
+    """A round robot with a pan-tilt camera and a laser. Mounts are x, y, z, roll, pitch, yaw in the base frame."""
+
+    radius: float = 0.2
+    height: float = 1.1
+    camera_mount: Sequence[float] = (0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
+    scan_mount: Sequence[float] = (0.0, 0.0, 0.2, 0.0, 0.0, 0.0)
+    head_joints: Sequence[str] = ("head_pan", "head_tilt")
+    pan_limits: Sequence[float] = (-1.5, 1.5)
+    tilt_limits: Sequence[float] = (-0.5, 1.0)  # positive looks down
+
+    def camera_in_base(self, pan: float, tilt: float) -> np.ndarray:
+        """The optical frame."""
+        return transform(self.camera_mount[:3], self.camera_mount[3:]) @ transform(rpy=(0, tilt, pan)) @ OPTICAL
+
+    @property
+    def scan_in_base(self) -> np.ndarray:
+        return transform(self.scan_mount[:3], self.scan_mount[3:])
+
+    def tilt_towards(self, position: np.ndarray, point: np.ndarray) -> float:
+        """The tilt that centres a point [3] when the base stands at `position` [2] and faces it."""
+        pitch = math.atan2(self.camera_mount[2] - point[2], math.dist(position, point[:2]))
+        return float(np.clip(pitch - self.camera_mount[4], *self.tilt_limits))

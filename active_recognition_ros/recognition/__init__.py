@@ -1,0 +1,1 @@
+"""Fusion, policy, confidence and the episode loop, as a plain library."""

@@ -1,0 +1,1 @@
+"""The recognizer and sim_bridge nodes."""

@@ -1,0 +1,84 @@
+"""What the bridge and the training code may ask of a simulator."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from active_recognition_ros.geometry import Body, Pose, segment, wrap
+from owod_ros.camera import Intrinsics
+
+SCAN_ANGLES = np.linspace(-math.pi, math.pi, 360, endpoint=False)
+SCAN_RANGE = (0.1, 12.0)
+HEAD_SPEED = 1.5  # rad/s
+
+
+@dataclass(frozen=True)
+class Rendering:
+    rgb: np.ndarray  # uint8 [H, W, 3]
+    depth: np.ndarray  # float32 [H, W], metres along the optical axis
+
+
+class Simulator(ABC):
+    """A robot in a scene. A back end supplies the sensors and the walls; the kinematics are shared.
+
+    Setting `pose` or `head` teleports the robot, for building view caches.
+    """
+
+    body = Body()
+    intrinsics = Intrinsics(640, 480, 465.0, 465.0, 319.5, 239.5)
+    pose: Pose
+    head: np.ndarray  # pan, tilt
+    collisions: int  # steps that an obstacle cut short
+
+    def reset(self, seed: int) -> None:
+        """Put the robot at its start. The same seed gives the same scene and start."""
+        self.pose, self.head, self.collisions = self._load(seed), np.zeros(2), 0
+
+    def step(self, linear: float, angular: float, head_goal: np.ndarray, seconds: float) -> tuple[float, float]:
+        """Follow the commands for a short time, and return the linear and angular speed achieved."""
+        low, high = zip(self.body.pan_limits, self.body.tilt_limits, strict=True)
+        reach = HEAD_SPEED * seconds
+        self.head = self.head + np.clip(np.clip(head_goal, low, high) - self.head, -reach, reach)
+        heading = self.pose.yaw + angular * seconds / 2
+        position = self.pose.xy + linear * seconds * np.array([math.cos(heading), math.sin(heading)])
+        if linear and self.clearance(segment(self.pose.xy, position)).min() < self.body.radius:
+            position, linear = self.pose.xy, 0.0
+            self.collisions += 1
+        self.pose = Pose(float(position[0]), float(position[1]), wrap(self.pose.yaw + angular * seconds))
+        return linear, angular
+
+    @property
+    def camera_pose(self) -> np.ndarray:
+        """The optical frame in the world."""
+        return self.pose.matrix @ self.body.camera_in_base(*self.head)
+
+    @abstractmethod
+    def _load(self, seed: int) -> Pose:
+        """Build the scene and return the start."""
+
+    @abstractmethod
+    def render(self) -> Rendering: ...
+
+    @abstractmethod
+    def scan(self) -> np.ndarray:
+        """Ranges at SCAN_ANGLES, infinite where nothing is hit."""
+
+    @abstractmethod
+    def instances(self) -> np.ndarray:
+        """Ground truth: each pixel's object index [H, W], or -1. The bridge does not publish it."""
+
+    @abstractmethod
+    def clearance(self, points: np.ndarray) -> np.ndarray:
+        """Ground truth: metres from floor points [N, 2] to the nearest thing that the robot would hit."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

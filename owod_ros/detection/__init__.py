@@ -1,0 +1,1 @@
+"""PASS on a frozen OWL-ViT, as a plain library."""
