@@ -107,3 +107,10 @@ def _read_manifest(folder: Path, kind: str) -> dict[str, Any]:
     if not str(manifest.get("weights")).startswith("weights-") or "/" in manifest["weights"]:
         raise InputError(f"{path}: does not name a weights file in its folder")
     return manifest
+
+
+def require_match(folder: Path, manifest: Mapping[str, Any], expected: Mapping[str, Any]) -> None:
+    """Refuse stored data that was made for other features than the ones that it would now get."""
+    for key, value in expected.items():
+        if manifest.get(key) != value:
+            raise InputError(f"{folder}: was made with {key} {manifest.get(key)!r}, not {value!r}")

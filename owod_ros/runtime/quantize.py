@@ -17,6 +17,7 @@ import numpy as np
 import onnx_ir as ir
 import onnxruntime
 import torch
+from onnx_ir.passes.common import NameFixPass, RemoveUnusedNodesPass
 
 WEIGHT_LEVELS = 64
 SMALLEST_WEIGHT = 2**17  # elements; smaller products gain nothing
@@ -54,15 +55,16 @@ class InputStatistics:
 def quantize(model: ir.Model, samples: Iterable[np.ndarray]) -> None:
     """Change `model` in place. `samples` are inputs on which its activations are measured."""
     products: dict[ir.Value, list[ir.Node]] = {}
+    heads = _after_last_attention_block(model.graph)
     for node in model.graph:
-        if _is_large_product(node):
+        if _is_large_product(node) and node not in heads:
             products.setdefault(_input(node, 0), []).append(node)
     statistics = _measure(model, list(products), samples)
     model.graph.opset_imports["com.microsoft"] = 1
     for source, nodes in products.items():
         _rewrite(model.graph, source, nodes, statistics.pop(source))
-    ir.passes.common.RemoveUnusedNodesPass()(model)
-    ir.passes.common.NameFixPass()(model)
+    RemoveUnusedNodesPass()(model)
+    NameFixPass()(model)
 
 
 def round_weights(weight: torch.Tensor, covariance: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -102,6 +104,14 @@ def _is_large_product(node: ir.Node) -> bool:
     if shape is None or weight is None or len(weight.shape) != 2:
         return False
     return weight.size >= SMALLEST_WEIGHT and np.prod(shape.numpy()[:-1]) >= FEWEST_TOKENS
+
+
+def _after_last_attention_block(graph: ir.Graph) -> set[ir.Node]:
+    """The output heads, which stay in float: they are cheap, and no later layer averages their error out."""
+    nodes = list(graph)
+    last = max((index for index, node in enumerate(nodes) if node.op_type == "Attention"), default=len(nodes))
+    norms = [index for index in range(last, len(nodes)) if nodes[index].op_type == "LayerNormalization"]
+    return set(nodes[norms[1] :]) if len(norms) > 1 else set()  # the first norm is the block's own
 
 
 def _measure(

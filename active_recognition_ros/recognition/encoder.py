@@ -1,0 +1,49 @@
+"""Embeds a view of the target, and the names that it is compared with."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from owod_ros.runtime.image import open_image_tower, stretch
+from owod_ros.runtime.prepared import Source
+from owod_ros.runtime.text import TextEncoder
+
+DEFAULT_ENCODER = "ViT-B-16-SigLIP/webli"
+PROMPT = "a photo of a {}."
+PREPROCESSING = "box with a 12% margin, widened to 3:4 or squarer, stretched"
+THUMBNAIL = 32
+REDUCED_SIZES = {DEFAULT_ENCODER: 192}  # pixels; listed only where the accuracy has been measured
+
+
+class Encoder:
+    def __init__(
+        self, name: str = DEFAULT_ENCODER, device: str = "auto", threads: int = 0, precision: str = "int8"
+    ) -> None:
+        self.name = name
+        options = {"size": REDUCED_SIZES[name]} if name in REDUCED_SIZES and precision == "int8" else {}
+        source = Source("active_recognition_ros.recognition.clip_towers:build", name, options)
+        self._image = open_image_tower(source, precision, device, threads)
+        self._text = TextEncoder(source, threads)
+        self.device, self.fingerprint = self._image.description, self._image.fingerprint
+
+    def embed_view(self, rgb: np.ndarray) -> np.ndarray:
+        """A unit vector [D]."""
+        return self._image(rgb)[0]
+
+    def embed_names(self, names: Sequence[str]) -> np.ndarray:
+        """Unit vectors [N, D]."""
+        return self._text([PROMPT.format(name) for name in names])
+
+
+def crop(rgb: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The part of an image that shows the target: see PREPROCESSING."""
+    centre, size = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]) * 1.24
+    half = np.maximum(size, max(0.75 * size.max(), 16)) / 2
+    x0, y0 = np.floor(centre - half).clip(min=0).astype(int)
+    x1, y1 = np.ceil(centre + half).astype(int)
+    return rgb[y0:y1, x0:x1]
+
+
+def thumbnail(rgb: np.ndarray) -> np.ndarray:
+    """What the policy sees of a crop."""
+    return stretch(rgb, THUMBNAIL)

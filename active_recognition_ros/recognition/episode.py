@@ -1,0 +1,52 @@
+"""The one episode loop, for training, evaluation and the robot."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from active_recognition_ros.recognition.agent import Agent
+from active_recognition_ros.recognition.concepts import Concepts
+from active_recognition_ros.recognition.policy import MoveChooser
+from active_recognition_ros.recognition.views import Views
+
+DEFAULT_MOVES = 5
+
+
+class World(Protocol):
+    """B episodes side by side. A robot is one."""
+
+    def observe(self) -> Views:
+        """One new view of each target. The first must show it."""
+
+    def allowed(self) -> Tensor:
+        """bool [B, M]."""
+
+    def move(self, moves: Tensor) -> None: ...
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int  # of moves made
+    move: Tensor | None  # [B], the one that led here
+    views: Views  # all so far
+    allowed: Tensor  # [B, number, M], before each of the moves
+    belief: Tensor  # [B, K + 1]
+
+
+@torch.no_grad()
+def run_episode(world: World, agent: Agent, concepts: Concepts, choose: MoveChooser, max_moves: int) -> Iterator[Step]:
+    """Look, report, move, until the moves run out. To stop early, stop iterating: nothing moves after that."""
+    views = world.observe()
+    allowed = torch.zeros(len(views.seen), 0, agent.policy.actor.out_features, dtype=torch.bool)
+    yield Step(0, None, views, allowed, agent.belief(views, concepts))
+    for number in range(1, max_moves + 1):
+        allowed = torch.cat([allowed, world.allowed()[:, None]], dim=1)
+        if not allowed[:, -1].any():
+            return
+        move = choose(views, allowed, concepts)
+        world.move(move)
+        views = Views.join([views, world.observe()])
+        yield Step(number, move, views, allowed, agent.belief(views, concepts))

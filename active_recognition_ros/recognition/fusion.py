@@ -1,0 +1,39 @@
+"""Attention over the views of one object (Fan et al., section 4.2)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from active_recognition_ros.recognition.concepts import TOP_K, Concepts
+from active_recognition_ros.recognition.orbit import PROPRIOCEPTION
+from active_recognition_ros.recognition.views import Views
+
+WIDTH = 32
+
+
+class Fusion(nn.Module):
+    """Weighs views by how clear and how typical they are. It never sees a feature, so it knows no class."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(nn.Linear(TOP_K + 2 + PROPRIOCEPTION, WIDTH), nn.ReLU())
+        self.attention = nn.MultiheadAttention(WIDTH, num_heads=2, batch_first=True)
+        self.score = nn.Linear(WIDTH, 1)
+        nn.init.zeros_(self.score.weight)  # training starts from the plain average
+
+    def forward(self, views: Views, concepts: Concepts) -> Tensor:
+        """Eq. 1: the global feature [B, D], of unit length."""
+        used = views.informative
+        frame_similarity = _frame_similarity(views.features, used)
+        queries = self.embed(torch.cat([concepts.similarity(views.features), frame_similarity, views.proprioception], -1))
+        attended, _ = self.attention(queries, queries, queries, key_padding_mask=~used, need_weights=False)
+        weights = self.score(queries + attended).masked_fill(~used[..., None], -torch.inf).softmax(1)
+        return functional.normalize((weights * views.features).sum(1), dim=-1)
+
+
+def _frame_similarity(features: Tensor, used: Tensor) -> Tensor:
+    """s^frame [B, T, 2]: each view's mean and least distance from the others, which suits any number of views."""
+    others = used[:, None] & ~torch.eye(used.shape[1], dtype=torch.bool)
+    distance = 5 * (1 - features @ features.mT)
+    mean = (distance * others).sum(-1) / others.sum(-1).clamp(min=1)
+    return torch.stack([mean, distance.masked_fill(~others, torch.inf).amin(-1).minimum(mean)], dim=-1)

@@ -1,0 +1,57 @@
+"""An agent with its encoder: the entry point of the library."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from active_recognition_ros.recognition.agent import SHIPPED, Agent
+from active_recognition_ros.recognition.concepts import Concepts, Vocabulary
+from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer
+from active_recognition_ros.recognition.encoder import Encoder
+from active_recognition_ros.recognition.episode import Step, World, run_episode
+from active_recognition_ros.recognition.views import Views
+from owod_ros.detection.vocabulary import clean_names
+from owod_ros.errors import InputError
+
+MAX_VIEWS = 1000
+
+
+class Recognizer:
+    def __init__(self, policy: Path | None = None, device: str = "auto", threads: int = 0) -> None:
+        """`policy` is a folder made by `train policy`. It names the encoder that it was trained for."""
+        self.agent = Agent.load(policy or SHIPPED)
+        self.encoder = Encoder(self.agent.encoder_name, device, threads)
+        self._vocabulary = Vocabulary(self.encoder)
+
+    def concepts(self, labels: Sequence[str] = ()) -> Concepts:
+        """With no labels, the whole built-in vocabulary."""
+        return self._vocabulary.concepts(clean_names(labels, "labels") if labels else self._vocabulary.words)
+
+    @torch.no_grad()
+    def recognize(
+        self, images: Iterable[np.ndarray], labels: Sequence[str] = (), min_confidence: float = DEFAULT_MIN_CONFIDENCE
+    ) -> Answer:
+        """Fuse RGB photographs of one object."""
+        check_confidence(min_confidence)
+        concepts = self.concepts(labels)
+        views = [Views.of_image(self.encoder, image) for image in images]
+        if not views:
+            raise InputError("images: none were given")
+        return Answer.of(self.agent.belief(Views.join(views), concepts)[0], concepts.labels, min_confidence)
+
+    def explore(
+        self, world: World, concepts: Concepts, min_confidence: float, max_moves: int
+    ) -> Iterator[tuple[Step, Answer]]:
+        """Move one robot by the policy, and stop once the answer is a confident label or a confident "none"."""
+        for step in run_episode(world, self.agent, concepts, self.agent.policy.best_move, max_moves):
+            answer = Answer.of(step.belief[0], concepts.labels, min_confidence)
+            yield step, answer
+            if answer.confident or answer.rejected:
+                return
+
+
+def check_confidence(value: float) -> None:
+    if not 0 < value <= 1:
+        raise InputError(f"min_confidence: {value} is not above 0 and at most 1")

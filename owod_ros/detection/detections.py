@@ -1,0 +1,33 @@
+"""What the detector reports for one image."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from owod_ros.detection.vocabulary import UNKNOWN
+
+
+@dataclass(frozen=True)
+class Detections:
+    """N boxes, best first, with one label each."""
+
+    boxes: np.ndarray  # [N, 4], corners in pixels of the original image
+    scores: np.ndarray  # [N]
+    labels: Sequence[str]
+    attributes: Sequence[Sequence[tuple[str, float]]]
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Plain values, as in `detect --json`."""
+        for box, score, label, attributes in zip(self.boxes, self.scores, self.labels, self.attributes, strict=True):
+            yield {
+                "box": [round(corner, 1) for corner in box.tolist()],
+                "label": label,
+                "known": label != UNKNOWN,
+                "score": round(float(score), 4),
+                "attributes": [{"name": name, "score": round(value, 4)} for name, value in attributes],
+            }

@@ -1,0 +1,121 @@
+"""transformers' OWL-ViT as the towers that the runtime exports."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+
+from owod_ros.errors import InputError
+from owod_ros.runtime.definition import Towers, hub_file, hub_revision
+
+HUB_FILES = ("config.json", "model.safetensors", "vocab.json", "merges.txt", "tokenizer_config.json")
+
+
+class ImageTower(nn.Module):
+    """From pixels to one box, embedding, shift and scale a token.
+
+    `side` is the number of patches along the image. `merges` maps a layer to the number of tokens that are
+    merged away before it.
+    """
+
+    def __init__(self, model: Any, side: int, merges: dict[int, int]) -> None:
+        super().__init__()
+        vision = model.owlvit.vision_model
+        self.side, self.merges = side, merges
+        self.norm_in, self.layers, self.norm_out = vision.pre_layernorm, vision.encoder.layers, vision.post_layernorm
+        self.norm_head, self.class_head, self.box_head = model.layer_norm, model.class_head, model.box_head
+        self.box_bias = nn.Buffer(model.compute_box_bias(side, side))
+
+        # The patch convolution and the pixel normalisation become one product on raw pixels.
+        kernel = vision.embeddings.patch_embedding.weight.detach().permute(0, 2, 3, 1) / torch.tensor(OPENAI_CLIP_STD)
+        self.patch_weight = nn.Buffer((kernel / 255).flatten(1).T.contiguous())
+        self.patch_bias = nn.Buffer(-(kernel * torch.tensor(OPENAI_CLIP_MEAN)).flatten(1).sum(1))
+
+        positions = vision.embeddings.position_embedding.weight.detach()
+        grid = positions[1:].T.reshape(1, -1, model.num_patches_height, model.num_patches_width)
+        self.positions = nn.Buffer(functional.interpolate(grid, (side, side), mode="bicubic")[0].flatten(1).T.clone())
+        self.class_token = nn.Buffer((vision.embeddings.class_embedding.detach() + positions[0])[None])
+
+    def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """[S, S, 3] to boxes [N, 4] as centre and size, unit embeddings [N, D], shifts [N] and scales [N]."""
+        side = self.side
+        patches = rgb.reshape(side, len(rgb) // side, side, -1).transpose(1, 2).reshape(side * side, -1)
+        tokens = patches.to(self.patch_weight.dtype) @ self.patch_weight + self.patch_bias + self.positions
+        tokens = self.norm_in(torch.cat([self.class_token, tokens]))
+        box_bias, counts, mask = self.box_bias, torch.ones_like(self.box_bias[:, :1]), None
+        for index, layer in enumerate(self.layers):
+            if self.merges.get(index):
+                keys = layer.self_attn.k_proj(layer.layer_norm1(tokens[1:]))
+                kept, merged, counts = merge_tokens(tokens[1:], keys, counts, self.merges[index])
+                tokens, box_bias = torch.cat([tokens[:1], merged]), box_bias[kept]
+                # A merged token draws the attention of all the patches in it.
+                mask = functional.pad(counts.log().T, (1, 0)).expand(len(tokens), -1)[None, None]
+            tokens = layer(tokens[None], mask)[0]
+        tokens = self.norm_out(tokens)
+        tokens = self.norm_head(tokens[1:] * tokens[:1])
+        return (
+            (self.box_head(tokens) + box_bias).sigmoid(),
+            functional.normalize(self.class_head.dense0(tokens), dim=-1),
+            self.class_head.logit_shift(tokens)[:, 0],
+            functional.elu(self.class_head.logit_scale(tokens))[:, 0] + 1,
+        )
+
+
+def merge_tokens(tokens: Tensor, keys: Tensor, counts: Tensor, remove: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Average the `remove` most redundant tokens [N, C] into their nearest survivors (after ToMe, Bolya et al. 2023).
+
+    Returns the survivors' indices, their new values, and how many patches [N - remove, 1] each stands for.
+    """
+    keys = functional.normalize(keys, dim=-1)
+    places = torch.arange(len(tokens), device=tokens.device)
+    similarity = (keys @ keys.T).masked_fill(places[:, None] == places, -2)
+    # A token gives way only to a less redundant one, so that every plain region keeps a token.
+    rank = similarity.topk(3).values.mean(1).argsort().argsort()
+    order = similarity.masked_fill(rank >= rank[:, None], -2).amax(1).argsort(descending=True)
+    removed, kept = order[:remove], order[remove:]
+    joins = (similarity[removed][:, kept].argmax(1) == places[: len(kept), None]).to(tokens.dtype)
+    weighted, totals = tokens * counts, counts[kept] + joins @ counts[removed]
+    return kept, (weighted[kept] + joins @ weighted[removed]) / totals, totals
+
+
+class TextTower(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.encoder, self.projection = model.owlvit.text_model, model.owlvit.text_projection
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.projection(self.encoder(input_ids=ids).pooler_output)
+
+
+def locate(name: str) -> tuple[Path, list[Path]]:
+    """The folder of a backbone given by folder or by hub name, and the files that identify its version."""
+    if Path(name).is_dir():
+        return Path(name), sorted(path for path in Path(name).iterdir() if path.is_file())
+    files = [hub_file(name, filename) for filename in HUB_FILES]
+    return files[0].parent, [hub_revision(files[0])]
+
+
+def build(name: str, zoom: float = 1.0, merges: Sequence[tuple[float, float]] = ()) -> Towers:
+    """`zoom` scales the input. Each merge is a share of the depth, and the share of the tokens that go there."""
+    folder, sources = locate(name)
+    if not (folder / "config.json").is_file() or transformers.AutoConfig.from_pretrained(folder).model_type != "owlvit":
+        raise InputError(f"backbone: {name} is not an OWL-ViT model")
+    transformers.utils.logging.disable_progress_bar()
+    model: Any = transformers.OwlViTForObjectDetection.from_pretrained(folder, use_safetensors=True).eval()
+    vision = model.config.vision_config
+    side = round(zoom * model.num_patches_width)
+    counts = {round(depth * vision.num_hidden_layers): round(share * side**2) for depth, share in merges}
+    return Towers(
+        image=ImageTower(model, side, counts),
+        text=TextTower(model),
+        tokenizer=transformers.CLIPTokenizer.from_pretrained(folder).backend_tokenizer,
+        size=side * vision.patch_size,
+        context=model.config.text_config.max_position_embeddings,
+        pad_id=0,
+        sources=sources,
+    )

@@ -1,0 +1,50 @@
+"""Partial optimal transport between objects and attributes (PASS, section 4.1)."""
+
+import numpy as np
+
+EPSILON = 0.01
+
+
+def partial_transport(
+    cost: np.ndarray, alpha: float, epsilon: float = EPSILON, iterations: int = 200, tolerance: float = 1e-3
+) -> np.ndarray:
+    """Eq. 6: the plan [M, N] whose rows sum to 1/M and whose columns sum to at most alpha/N.
+
+    These are Sinkhorn's updates in the log domain. The inequality shows as a column potential that is
+    never positive, so a column is scaled down when it is over its capacity and is otherwise left alone.
+    """
+    rows, columns = cost.shape
+    log_kernel = -cost / epsilon
+    potential = np.zeros(columns, cost.dtype)
+    for _ in range(iterations):
+        log_plan = log_kernel + potential
+        log_plan -= _logsumexp(log_plan, axis=1)[:, None] + np.log(rows)
+        updated = np.minimum(potential + np.log(alpha / columns) - _logsumexp(log_plan, axis=0), 0)
+        if np.abs(updated - potential).max() < tolerance:
+            break
+        potential = updated.astype(cost.dtype)
+    return np.exp(log_plan)
+
+
+def id_scores(plan: np.ndarray, alpha: float) -> np.ndarray:
+    """Eq. 7: the share [N] of each attribute's capacity that is used."""
+    return (plan.sum(0) * plan.shape[1] / alpha).clip(max=1)
+
+
+def curriculum(pool: int, target: int, steps: int) -> tuple[float, list[int]]:
+    """Section 4.2: the redundancy rate alpha, and how many attributes remain after each step."""
+    target = min(target, pool)
+    alpha = (pool / target) ** (1 / steps)
+    return alpha, [round(pool / alpha**step) for step in range(1, steps + 1)]
+
+
+def strongest(scores: np.ndarray, plan: np.ndarray, cost: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the `count` best ID scores. Many are full, so among those the cheaper transport wins."""
+    unit_cost = (plan * cost).sum(0) / plan.sum(0).clip(min=1e-30)
+    return np.sort(np.lexsort((unit_cost, -scores.round(2)))[:count])
+
+
+def _logsumexp(values: np.ndarray, axis: int) -> np.ndarray:
+    peak = values.max(axis, keepdims=True)
+    # The floor keeps exp() clear of subnormal numbers, which are a hundred times slower.
+    return np.log(np.exp(np.maximum(values - peak, -60)).sum(axis)) + peak.squeeze(axis)

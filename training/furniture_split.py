@@ -1,0 +1,34 @@
+"""The model-labelled categories and splits of the Sweet Home 3D furniture."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+from active_recognition_ros.sim.furniture import Piece, catalogue
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    category: str
+    group: str  # base or novel
+    split: str  # train, val or test
+
+    @property
+    def piece(self) -> Piece:
+        return catalogue()[self.id]
+
+
+def entries() -> list[Entry]:
+    with Path(__file__).with_suffix(".csv").open(encoding="utf-8", newline="") as file:
+        return [Entry(**row) for row in csv.DictReader(file)]
+
+
+def categories(group: str = "") -> list[str]:
+    return sorted({entry.category for entry in entries() if group in ("", entry.group)})
+
+
+def clutter() -> list[Piece]:
+    """What stands around a target. Only training objects, so that no held-out object is ever seen in training."""
+    indoor = (entry for entry in entries() if entry.split == "train" and entry.category not in ("car", "tree"))
+    return [entry.piece for entry in indoor if entry.piece.on_floor and entry.piece.size[2] > 0.4]
