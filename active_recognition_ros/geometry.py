@@ -8,6 +8,8 @@ import numpy as np
 from transforms3d.affines import compose
 from transforms3d.euler import euler2mat
 
+from owod_ros.settings import setting
+
 
 def transform(xyz: Sequence[float] = (0, 0, 0), rpy: Sequence[float] = (0, 0, 0)) -> np.ndarray:
     """A rigid transform [4, 4]."""
@@ -55,13 +57,13 @@ class Pose:
 class Body:
     """A round robot with a pan-tilt camera and a laser. Mounts are x, y, z, roll, pitch, yaw in the base frame."""
 
-    radius: float = 0.2
-    height: float = 1.1
-    camera_mount: Sequence[float] = (0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
-    scan_mount: Sequence[float] = (0.0, 0.0, 0.2, 0.0, 0.0, 0.0)
-    head_joints: Sequence[str] = ("head_pan", "head_tilt")
-    pan_limits: Sequence[float] = (-1.5, 1.5)
-    tilt_limits: Sequence[float] = (-0.5, 1.0)  # positive looks down
+    radius: float = setting(0.2, "Metres from the base's turning centre to its farthest edge.", 0.05, 2.0)
+    height: float = setting(1.1, "Metres from the floor to the robot's top.", 0.05, 3.0)
+    camera_mount: Sequence[float] = setting((0.0, 0.0, 1.0, 0.0, 0.0, 0.0), "The camera, x forward.", -7, 7)
+    scan_mount: Sequence[float] = setting((0.0, 0.0, 0.2, 0.0, 0.0, 0.0), "The laser; used without TF.", -7, 7)
+    head_joints: Sequence[str] = setting(("head_pan", "head_tilt"), "Names in joint_states, if there is a head.")
+    pan_limits: Sequence[float] = setting((-1.5, 1.5), "In radians; positive is left.", -7, 7)
+    tilt_limits: Sequence[float] = setting((-0.5, 1.0), "In radians; positive is down.", -7, 7)
 
     def camera_in_base(self, pan: float, tilt: float) -> np.ndarray:
         """The optical frame."""

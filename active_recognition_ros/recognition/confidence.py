@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from active_recognition_ros.recognition.concepts import Concepts
+from owod_ros.errors import InputError
 
 DEFAULT_MIN_CONFIDENCE = 0.9
 
@@ -62,3 +63,8 @@ class Answer:
     @property
     def label(self) -> str:
         return self.top[0][0] if self.confident else ""
+
+
+def check_confidence(value: float) -> None:
+    if not 0 < value <= 1:
+        raise InputError(f"min_confidence: {value} is not above 0 and at most 1")

@@ -12,7 +12,7 @@ DEFAULT_ENCODER = "ViT-B-16-SigLIP/webli"
 PROMPT = "a photo of a {}."
 PREPROCESSING = "box with a 12% margin, widened to 3:4 or squarer, stretched"
 THUMBNAIL = 32
-REDUCED_SIZES = {DEFAULT_ENCODER: 192}  # pixels; listed only where the accuracy has been measured
+REDUCED_SIZES = {DEFAULT_ENCODER: 208}  # pixels; listed only where the accuracy has been measured
 
 
 class Encoder:

@@ -8,7 +8,7 @@ import torch
 
 from active_recognition_ros.recognition.agent import SHIPPED, Agent
 from active_recognition_ros.recognition.concepts import Concepts, Vocabulary
-from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer
+from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer, check_confidence
 from active_recognition_ros.recognition.encoder import Encoder
 from active_recognition_ros.recognition.episode import Step, World, run_episode
 from active_recognition_ros.recognition.views import Views
@@ -50,8 +50,3 @@ class Recognizer:
             yield step, answer
             if answer.confident or answer.rejected:
                 return
-
-
-def check_confidence(value: float) -> None:
-    if not 0 < value <= 1:
-        raise InputError(f"min_confidence: {value} is not above 0 and at most 1")

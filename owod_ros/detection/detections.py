@@ -17,6 +17,7 @@ class Detections:
     scores: np.ndarray  # [N]
     labels: Sequence[str]
     attributes: Sequence[Sequence[tuple[str, float]]]
+    embeddings: np.ndarray  # [N, D], for tracking
 
     def __len__(self) -> int:
         return len(self.boxes)

@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.20)
+project(second_look)
+
+option(SECOND_LOOK_COPY_PYTHON "Install the Python packages; `make install` links to the checkout instead" ON)
+
+if(SKBUILD AND NOT DEFINED ENV{AMENT_PREFIX_PATH})
+  # pip, with no ROS sourced: the wheels are in pip's build environment, three folders above site-packages.
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import ament_package, pathlib; print(pathlib.Path(ament_package.__file__).parents[4])"
+    OUTPUT_VARIABLE ros_prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  list(PREPEND CMAKE_PREFIX_PATH "${ros_prefix}")
+  set(ENV{AMENT_PREFIX_PATH} "${ros_prefix}")
+endif()
+include(cmake/ros_wheels.cmake)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Attribute.msg msg/Detection.msg msg/DetectionArray.msg msg/Hypothesis.msg action/Recognize.action
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
+
+if(SECOND_LOOK_COPY_PYTHON)
+  ament_python_install_package(owod_ros)
+  ament_python_install_package(active_recognition_ros)
+  ament_python_install_package(second_look_training PACKAGE_DIR training)
+  ament_python_install_package(second_look_cli)
+endif()
+
+install(PROGRAMS scripts/detector scripts/recognizer scripts/sim_bridge DESTINATION lib/${PROJECT_NAME})
+if(NOT SKBUILD)  # pip makes this command from pyproject.toml
+  install(PROGRAMS scripts/second-look DESTINATION bin)
+endif()
+install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

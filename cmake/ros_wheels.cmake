@@ -1,0 +1,17 @@
+# Lets CMake build against ROS from PyPI wheels, whose exported targets list include folders that exist
+# only on the machine that built the wheels.
+function(second_look_prune_includes)
+  get_directory_property(imported IMPORTED_TARGETS)
+  list(FILTER imported INCLUDE REGEX "__rosidl_generator_py$")
+  foreach(target IN LISTS imported)
+    get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
+    set(existing "")
+    foreach(folder IN LISTS folders)
+      if(EXISTS "${folder}")
+        list(APPEND existing "${folder}")
+      endif()
+    endforeach()
+    set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${existing}")
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL second_look_prune_includes)

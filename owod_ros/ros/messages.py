@@ -1,0 +1,37 @@
+"""Detections to messages and back."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from geometry_msgs.msg import Point
+from second_look.msg import Attribute, Detection, DetectionArray
+from std_msgs.msg import Header
+
+from owod_ros.detection.detections import Detections
+
+
+def to_point(position: np.ndarray | None) -> Point:
+    return Point() if position is None else Point(**dict(zip("xyz", position.tolist(), strict=True)))
+
+
+def to_message(
+    header: Header, detections: Detections, ids: Sequence[int], positions: Sequence[np.ndarray | None]
+) -> DetectionArray:
+    message = DetectionArray(header=header)
+    for record, id_, position in zip(detections.records(), ids, positions, strict=True):
+        record["attributes"] = [Attribute(**attribute) for attribute in record["attributes"]]
+        message.detections.append(
+            Detection(id=id_, has_position=position is not None, position=to_point(position), **record)
+        )
+    return message
+
+
+def from_message(message: DetectionArray) -> Detections:
+    found = message.detections
+    return Detections(
+        boxes=np.array([detection.box for detection in found]).reshape(-1, 4),
+        scores=np.array([detection.score for detection in found]),
+        labels=[detection.label for detection in found],
+        attributes=[[(attribute.name, attribute.score) for attribute in detection.attributes] for detection in found],
+        embeddings=np.empty((len(found), 0)),
+    )

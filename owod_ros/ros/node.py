@@ -1,0 +1,142 @@
+"""What all our nodes share: parameters, the lifecycle, and a main loop that survives signals long enough to stop."""
+
+import logging
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+import rclpy
+from builtin_interfaces.msg import Time
+from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from owod_ros.errors import InputError
+from owod_ros.settings import coerce, setting
+
+Settings = TypeVar("Settings")
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    device: str = setting("auto", "auto, cpu, cuda or cuda:N.")
+    threads: int = setting(0, "CPU threads for the model; 0 is one for each core.", 0, 256)
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager.")
+
+
+def declare(node: Node, settings: type[Settings]) -> Settings:
+    """Declare a dataclass's fields as read-only parameters, and return it with their values."""
+    values = {}
+    for spec in fields(settings):  # type: ignore[arg-type]
+        default: Any = spec.default
+        descriptor = ParameterDescriptor(description=spec.metadata["description"], read_only=True, dynamic_typing=True)
+        if isinstance(default, float):
+            low, high = map(float, spec.metadata["range"])
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        try:
+            value = node.declare_parameter(spec.name, "" if default == () else default, descriptor).value
+        except rclpy.exceptions.ParameterException as error:
+            raise InputError(f"{spec.name}: {error}") from None
+        values[spec.name] = coerce(spec, value)
+    return settings(**values)
+
+
+def to_seconds(stamp: Time) -> float:
+    return stamp.sec + stamp.nanosec * 1e-9
+
+
+def to_stamp(seconds: float) -> Time:
+    return Time(sec=int(seconds), nanosec=int(seconds % 1 * 1e9))
+
+
+class ModelNode(LifecycleNode):
+    """A lifecycle node that loads a model when it is configured."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self.model_settings = declare(self, ModelSettings)
+        self.active = False
+        self._load_error: Exception | None = None
+
+    def load(self) -> None:
+        raise NotImplementedError
+
+    def unload(self) -> None:
+        raise NotImplementedError
+
+    def pause(self) -> None:
+        """Called on leaving the active state."""
+
+    def is_busy(self) -> bool:
+        """Whether the process must keep spinning for a moment before it exits."""
+        return False
+
+    def start(self) -> None:
+        self.trigger_configure()
+        if self._load_error:
+            raise self._load_error
+        self.trigger_activate()
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            self.load()
+        except Exception as error:  # rclpy would swallow it
+            self._load_error = error
+            if not self.model_settings.autostart:
+                self.get_logger().error(str(error) if isinstance(error, InputError) else traceback.format_exc())
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.active = True
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
+        self.active = False
+        self.pause()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.unload()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self.on_deactivate(state)
+
+
+def run_node(create: Callable[[], Node]) -> None:
+    """A node's whole process. rclpy's own signal handlers would close the context before the robot is stopped."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("owod_ros").setLevel(logging.INFO)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = create()
+        if isinstance(node, ModelNode) and node.model_settings.autostart:
+            node.start()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        while not stop.is_set():
+            executor.spin_once(timeout_sec=0.02)
+    finally:
+        if isinstance(node, ModelNode):
+            node.on_deactivate()
+            for _ in range(500):
+                if node.is_busy():
+                    executor.spin_once(timeout_sec=0.02)
+        node.destroy_node()
+        rclpy.shutdown()

@@ -1,0 +1,34 @@
+"""Dataclass fields that carry their own description and range, so that a node can declare them as parameters."""
+
+from collections.abc import Mapping
+from dataclasses import Field, field
+from typing import Any
+
+from owod_ros.errors import InputError
+
+
+def setting(default: Any, description: str, low: float | None = None, high: float | None = None) -> Any:
+    """The default gives the type. A tuple of numbers keeps its length; one of texts may be typed as "a, b"."""
+    return field(default=default, metadata={"description": description, "range": None if low is None else (low, high)})
+
+
+def coerce(spec: Field, value: Any) -> Any:
+    """`value` as the field's type, or an error that says what the field takes."""
+    default: Any = spec.default
+    if not isinstance(default, tuple):
+        return _scalar(spec.name, type(default), value, spec.metadata)
+    values = value.split(",") if isinstance(value, str) else value
+    if not isinstance(values, list | tuple) or (default and len(values) != len(default)):
+        raise InputError(f"{spec.name}: {value!r} is not a list" + (f" of {len(default)} values" if default else ""))
+    items = (_scalar(spec.name, type(default[0]) if default else str, item, spec.metadata) for item in values)
+    return tuple(item for item in items if item != "")
+
+
+def _scalar(name: str, kind: type, value: Any, metadata: Mapping[str, Any]) -> Any:
+    if kind is float and type(value) is int:
+        value = float(value)
+    if type(value) is not kind:
+        raise InputError(f"{name}: {value!r} is not of type {kind.__name__}")
+    if (limits := metadata["range"]) and not limits[0] <= value <= limits[1]:
+        raise InputError(f"{name}: {value} is outside {limits[0]} to {limits[1]}")
+    return value.strip() if isinstance(value, str) else value
