@@ -1,6 +1,7 @@
 """Cached views on disk, and as a world that the episode loop can move through."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +39,10 @@ class ViewGraph:
     def starts(self) -> Tensor:
         return self.seen.nonzero()[:, 0]
 
-    def truth(self, nodes: Tensor, labels: list[str]) -> Tensor:
+    def random_starts(self, count: int) -> Tensor:
+        return self.starts[torch.randint(len(self.starts), (count,))]
+
+    def truth(self, nodes: Tensor, labels: Sequence[str]) -> Tensor:
         """Each viewpoint's index in `labels`, or len(labels) where its category is none of them."""
         index = {label: number for number, label in enumerate(labels)}
         return torch.tensor([index.get(category, len(labels)) for category in self.categories[nodes.numpy()]])

@@ -15,8 +15,6 @@ from active_recognition_ros.recognition.views import Views
 from owod_ros.detection.vocabulary import clean_names
 from owod_ros.errors import InputError
 
-MAX_VIEWS = 1000
-
 
 class Recognizer:
     def __init__(self, policy: Path | None = None, device: str = "auto", threads: int = 0) -> None:

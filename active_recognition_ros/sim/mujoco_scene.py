@@ -89,7 +89,7 @@ class Scene:
         mesh.uservert, mesh.userface = vertices.ravel(), part.faces.ravel()
         if part.texture.size:
             mesh.usertexcoord = (part.uv * (1, -1) + (0, 1)).ravel()
-        material = self._material(tuple(part.rgba), part.texture)
+        material = self._material((*item.colour, 1)) if item.colour else self._material(tuple(part.rgba), part.texture)
         body.add_geom(
             type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, material=material.name, contype=0, conaffinity=0, mass=0
         )
@@ -100,10 +100,10 @@ class Scene:
     def _add_box(self, centre: tuple[float, ...], half: tuple[float, ...], rgba: tuple[float, ...]) -> mujoco.MjsGeom:
         return self._spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, pos=centre, size=half, rgba=rgba)
 
-    def _material(self, rgba: tuple[float, ...], image: np.ndarray) -> mujoco.MjsMaterial:
+    def _material(self, rgba: tuple[float, ...], image: np.ndarray | None = None) -> mujoco.MjsMaterial:
         name = f"material_{len(self._spec.materials)}"
         material = self._spec.add_material(name=name, rgba=rgba, specular=0.1)
-        if image.size:
+        if image is not None and image.size:
             texture = self._spec.add_texture(
                 name=name, type=mujoco.mjtTexture.mjTEXTURE_2D, width=image.shape[1], height=image.shape[0], nchannel=3
             )

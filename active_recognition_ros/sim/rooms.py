@@ -29,6 +29,7 @@ class Item:
     y: float
     z: float
     yaw: float
+    colour: Sequence[float] | None = None  # RGB from 0 to 1, to paint over the piece's own materials
 
     @property
     def centre(self) -> np.ndarray:

@@ -3,6 +3,8 @@
 import numpy as np
 
 EPSILON = 0.01
+STEPS = 4  # of the curriculum
+PER_CLASS = 25  # attributes kept
 
 
 def partial_transport(
@@ -42,6 +44,23 @@ def strongest(scores: np.ndarray, plan: np.ndarray, cost: np.ndarray, count: int
     """The indices of the `count` best ID scores. Many are full, so among those the cheaper transport wins."""
     unit_cost = (plan * cost).sum(0) / plan.sum(0).clip(min=1e-30)
     return np.sort(np.lexsort((unit_cost, -scores.round(2)))[:count])
+
+
+def select(objects: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """The curriculum with nothing trained: ID scores [N] of `pool` [N, D] for one object [K, D] a class.
+
+    An attribute that is not kept scores zero.
+    """
+    alpha, sizes = curriculum(len(pool), PER_CLASS * len(objects), STEPS)
+    kept, result = np.arange(len(pool)), np.zeros(len(pool), np.float32)
+    for size in sorted(set(sizes), reverse=True):
+        cost = 1 - objects @ pool[kept].T
+        plan = partial_transport(cost, alpha)
+        scores = id_scores(plan, alpha)
+        best = strongest(scores, plan, cost, size)
+        kept, scores = kept[best], scores[best]
+    result[kept] = scores
+    return result
 
 
 def _logsumexp(values: np.ndarray, axis: int) -> np.ndarray:

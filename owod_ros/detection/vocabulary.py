@@ -13,12 +13,22 @@ DATA = Path(__file__).parent / "data"
 UNKNOWN = "unknown"
 MAX_NAMES = 2000
 MAX_ATTRIBUTES = 5000
+# How a group's values are named, and put to the backbone. Any other group is named "<group> is <value>".
+PHRASES = {
+    "color": ("color is {}", "a {} object"),
+    "material": ("material is {}", "an object made of {}"),
+    "shape": ("shape is {}", "a {} object"),
+    "texture": ("texture is {}", "a {} object"),
+    "part": ("has {}", "an object with {}"),
+    "use": ("used for {}", "an object used for {}"),
+}
 
 
 @dataclass(frozen=True)
 class Attribute:
     name: str  # such as "material is wood"
     group: str  # attributes of one group compete, and a box shows at most one of them
+    prompt: str  # what the backbone reads
 
 
 def household_classes() -> list[str]:
@@ -54,12 +64,20 @@ def load_attributes(path: Path = DATA / "attributes.json") -> list[Attribute]:
     groups = pool if isinstance(pool, dict) else {"": pool}
     if not all(isinstance(values, list) and all(isinstance(v, str) for v in values) for values in groups.values()):
         raise InputError(f'{path}: expected lists of texts, as in {{"shape": ["round", "flat"]}}')
-    attributes = {}
+    attributes: dict[str, Attribute] = {}
     for group, values in groups.items():
         for value in filter(None, map(str.strip, values)):
-            name = f"{name_key(group)} is {value}" if group else value
-            kind = re.match(r"(.+?) is ", name_key(name))
-            attributes.setdefault(name_key(name), Attribute(name, kind[1] if kind else ""))
+            attribute = _attribute(name_key(group), value)
+            attributes.setdefault(name_key(attribute.name), attribute)
     if not 0 < len(attributes) <= MAX_ATTRIBUTES:
         raise InputError(f"{path}: holds {len(attributes)} attributes, and a pool needs 1 to {MAX_ATTRIBUTES}")
     return list(attributes.values())
+
+
+def _attribute(group: str, value: str) -> Attribute:
+    if not group and (sentence := re.fullmatch(r"(.+?) is (.+)", value)):
+        group, value = name_key(sentence[1]), sentence[2]
+    if group in PHRASES:
+        return Attribute(PHRASES[group][0].format(value), group, PHRASES[group][1].format(value))
+    name = f"{group} is {value}" if group else value
+    return Attribute(name, group, f"object whose {name}" if group else name)

@@ -1,0 +1,35 @@
+"""A backbone with a head: the entry point of the library."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from owod_ros.detection.backbone import Backbone
+from owod_ros.detection.detections import Detections
+from owod_ros.detection.head import Head
+from owod_ros.detection.model import Model
+
+DEFAULT_THRESHOLD = 0.15
+
+
+class Detector:
+    def __init__(self, model: Model, backbone: Backbone) -> None:
+        self.model, self.backbone, self.head = model, backbone, Head(model, backbone.embed_texts)
+
+    @staticmethod
+    def open(
+        folder: Path | None = None,
+        classes: Sequence[str] = (),
+        profile: str = "default",
+        device: str = "auto",
+        threads: int = 0,
+    ) -> "Detector":
+        """`classes` replaces the model's. Those that it was trained on keep their training."""
+        model = Model.load(folder) if folder else Model()
+        model = model.with_classes(classes) if classes else model
+        return Detector(model, Backbone(model.backbone, profile, device, threads))
+
+    def __call__(self, rgb: np.ndarray, threshold: float = DEFAULT_THRESHOLD) -> Detections:
+        """`rgb` is uint8 [H, W, 3]."""
+        return self.head.detect(self.backbone(rgb), threshold)

@@ -1,0 +1,52 @@
+"""Average precision at IoU 0.5, as Pascal VOC and the Real-World Object Detection benchmark define it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from owod_ros.detection.boxes import iou
+
+MATCH = 0.5
+
+
+class Scorer:
+    """Collects one image's predictions at a time, and keeps only their scores and whether they were right."""
+
+    def __init__(self) -> None:
+        self.objects: Counter[str] = Counter()
+        self._outcomes: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+
+    def add(
+        self, boxes: np.ndarray, labels: Sequence[str], scores: np.ndarray, truth: np.ndarray, names: Sequence[str]
+    ) -> None:
+        """A box is right if the object of its class that it overlaps most has not gone to a better-scored box."""
+        self.objects.update(names)
+        overlap = iou(boxes, truth) * (np.array(labels, str)[:, None] == np.array(names, str))
+        taken = set()
+        for row in np.argsort(-scores, kind="stable"):
+            best = int(overlap[row].argmax()) if len(truth) else -1
+            right = best >= 0 and overlap[row, best] >= MATCH and best not in taken
+            if right:
+                taken.add(best)
+            self._outcomes[labels[row]].append((float(scores[row]), bool(right)))
+
+    def counts(self, label: str, threshold: float) -> tuple[int, int]:
+        """How many boxes of a class reach the threshold, and how many of those are right."""
+        right = [is_right for score, is_right in self._outcomes[label] if score >= threshold]
+        return len(right), sum(right)
+
+    def average_precision(self, label: str, points: int | None = None) -> float:
+        """In percent: the area under the precision envelope, or its mean at `points` even levels of recall."""
+        right = np.array([is_right for _, is_right in sorted(self._outcomes[label], key=lambda o: -o[0])], bool)
+        found = right.cumsum()
+        precision = np.maximum.accumulate((found / np.arange(1, len(right) + 1))[::-1])[::-1]
+        if points is None:
+            return 100 * float(precision[right].sum()) / self.objects[label]
+        reached = np.searchsorted(found / self.objects[label], np.linspace(0, 1, points))
+        return 100 * float(np.append(precision, 0)[reached].mean())
+
+    def mean_average_precision(self, labels: Sequence[str], points: int | None = None) -> float | None:
+        """Over those of `labels` that have an object; None if none has."""
+        values = [self.average_precision(label, points) for label in labels if self.objects[label]]
+        return float(np.mean(values)) if values else None

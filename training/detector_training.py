@@ -1,0 +1,56 @@
+"""Trains a detector on a data set's training split."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from owod_ros.detection.backbone import Backbone
+from owod_ros.detection.fit import Example, FitSettings, Shots, collect_shots, fit
+from owod_ros.detection.head import embed_attributes, embed_classes
+from owod_ros.detection.model import Model
+from owod_ros.errors import InputError
+from second_look_training.datasets import Dataset
+from second_look_training.features import cached_features
+
+_log = logging.getLogger(__name__)
+
+
+def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, backbone: Backbone) -> Shots:
+    """Up to `count` boxes of each class, at random. The other boxes of their images stay unlabelled."""
+    places = defaultdict(list)
+    for number, sample in enumerate(dataset.samples):
+        for row, label in enumerate(sample.labels):
+            places[label].append((number, row))
+    if not any(places[name] for name in classes):
+        raise InputError(f"{dataset.folder}: the training split has no box of {', '.join(classes) or 'any class'}")
+    rng, rows_by_image = np.random.default_rng(seed), defaultdict(list)
+    for name in classes:
+        for number, row in rng.permutation(places[name])[:count]:
+            rows_by_image[number].append(row)
+    chosen = [(dataset.samples[number], rows) for number, rows in sorted(rows_by_image.items())]
+    features = cached_features(backbone, [sample.image for sample, _ in chosen])
+    examples = (
+        Example(found, sample.boxes[rows], [sample.labels[row] for row in rows])
+        for found, (sample, rows) in zip(features, chosen, strict=True)
+    )
+    return collect_shots(examples, classes, embed_classes(backbone.embed_texts, classes))
+
+
+def train_detector(
+    dataset: Dataset,
+    base: Model,
+    backbone: Backbone,
+    classes: Sequence[str],
+    shots: int = 100,
+    seed: int = 0,
+    settings: FitSettings = FitSettings(),  # noqa: B008
+) -> Model:
+    """`base` with a lesson on `classes` added. Its own classes need no images."""
+    model, pool = base.with_classes([*base.classes, *classes]), embed_attributes(backbone.embed_texts, base)
+    drawn = draw_shots(dataset, classes, shots, seed, backbone)
+    if untrained := [name for name in classes if name not in drawn.classes]:
+        _log.warning("no usable shot of %s: known by name alone", ", ".join(untrained))
+    _log.info("fitting %d shots of %d classes", len(drawn.labels), len(drawn.classes))
+    return model.with_lesson(fit(drawn, pool, settings))
