@@ -12,6 +12,7 @@ from active_recognition_ros.geometry import Pose
 from active_recognition_ros.sim.rooms import Room
 from owod_ros.detection.detections import Detections
 from owod_ros.detection.drawing import KNOWN_COLOUR, UNKNOWN_COLOUR, draw_detections
+from owod_ros.detection.vocabulary import UNKNOWN
 from owod_ros.storage import write_atomically
 
 PANEL, BAND = 300, 34  # pixels: the side panel's width and the caption's height
@@ -50,7 +51,9 @@ class Story:
 
     def save(self, path: Path, verdict: str, right: bool) -> None:
         """The last frame carries `verdict`, in green if it is right and in red if not."""
-        frames = [self._draw(self.moments[0], "An unknown object: what is it?", UNKNOWN_COLOUR)]
+        unknown = UNKNOWN in self.moments[0].detections.labels
+        question = "An unknown object: what is it?" if unknown else "Nothing is marked unknown, so check what is known."
+        frames = [self._draw(self.moments[0], question, UNKNOWN_COLOUR)]
         durations = [2000]
         for previous, moment in zip(self.moments, self.moments[1:-1], strict=False):
             if moment.looks:

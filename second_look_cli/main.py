@@ -98,7 +98,8 @@ def build_parser() -> Parser:
     command.add_argument("--limit", type=ranged(int, 1), metavar="N", help="objects of each split; default: all")
     command.add_argument("--encoder", metavar="NAME", help="an open_clip ARCHITECTURE/TAG")
 
-    command = add(commands, "bench", "time the product beside transformers and open_clip", "bench:bench", "--device --json")
+    command = add(commands, "bench", "time the product beside transformers and open_clip", "bench:bench", "--backbone --device --json")
+    command.add_argument("--size", type=ranged(int, 200, 8000), nargs=2, default=(640, 480), metavar=("W", "H"))
     command.add_argument("--frames", type=ranged(int, 2, 10_000), default=20, metavar="N", help="timed frames (20)")
     add(commands, "prepare", "download and prepare the default models now, and not on first use", "recognize:prepare", "--device")
     return parser

@@ -11,10 +11,14 @@ OUTDOORS = ("bus", "truck", "street lamp")
 
 
 def demo_room(seed: int) -> Room:
-    """Furniture of the base classes, around one piece of a class that neither the detector nor the policy knows."""
+    """Furniture of the base classes, around one piece of a class that neither the detector nor the policy knows.
+
+    The robot starts behind it, where one look is seldom enough.
+    """
     novel = [entry.piece for entry in entries() if entry.group == "novel" and entry.category not in OUTDOORS]
     large = [piece for piece in novel if min(piece.size[0], piece.size[2]) > 0.3]
-    return furnish(seed, large[np.random.default_rng(seed).integers(len(large))], clutter(), start_distance=(2.6, 3.2))
+    target = large[np.random.default_rng(seed).integers(len(large))]
+    return furnish(seed, target, clutter(), start_distance=(2.4, 3.0), from_behind=True)
 
 
 def judge(room: Room, report: Report) -> tuple[str, bool]:

@@ -11,7 +11,7 @@ from active_recognition_ros.recognition.encoder import Encoder
 from owod_ros.detection.vocabulary import name_key, nouns
 
 TOP_K = 5
-SYNONYM = 0.6  # a cosine of texts, on a scale from unrelated nouns (0) to equal ones (1)
+SYNONYM = 0.78  # a cosine of texts, on a scale from unrelated nouns (0) to equal ones (1)
 
 
 @dataclass(frozen=True)

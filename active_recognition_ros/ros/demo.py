@@ -25,6 +25,7 @@ from owod_ros.ros.inputs import Topic
 from owod_ros.ros.messages import from_message
 from owod_ros.ros.node import to_seconds
 
+THRESHOLD = 0.07  # OWL-ViT scores these plain renderings lower than photographs
 _log = logging.getLogger(__name__)
 
 
@@ -34,7 +35,7 @@ def run_demo(room: Room, classes: Sequence[str], labels: Sequence[str]) -> tuple
         room.save(Path(scratch, "room.json"))
         _log.info("starting sim_bridge, detector and recognizer")
         sandbox.start("sim_bridge", {"scene": str(Path(scratch, "room.json"))})
-        sandbox.start("detector", {"classes": list(classes)})
+        sandbox.start("detector", {"classes": list(classes), "threshold": THRESHOLD})
         sandbox.start("recognizer")
         recorder, client = Recorder(sandbox, room), ActionClient(sandbox.node, Recognize, "recognize")
         story = recorder.story

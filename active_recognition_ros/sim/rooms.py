@@ -4,7 +4,7 @@ import colorsys
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +97,7 @@ def furnish(
     target: Piece | None = None,
     others: Sequence[Piece] = (),
     start_distance: tuple[float, float] = (2.0, 3.2),
+    from_behind: bool = False,
 ) -> Room:
     """A room with `target` in the open, and five or six of `others` around it. Both default to home furniture."""
     rng = np.random.default_rng(seed)
@@ -110,6 +111,8 @@ def furnish(
         start = items[0].centre[:2] + distance * np.array([math.cos(angle), math.sin(angle)])
         if (np.abs(start) < size / 2 - 0.5).all():
             break
+    if from_behind:
+        items[0] = replace(items[0], yaw=angle - math.pi / 2 + rng.uniform(-0.8, 0.8))
     sight_line = segment(start, items[0].centre[:2])
 
     count = rng.integers(6, 8)

@@ -54,6 +54,7 @@ class TextEncoder:
         tokenizer = Tokenizer.from_file(str(self._prepared.folder / "tokenizer.json"))
         tokenizer.no_truncation()
         tokenizer.no_padding()
+        tokenizer.encode_special_tokens = True  # a text never holds a control token, however it is spelt
         return tokenizer
 
     @cached_property

@@ -1,0 +1,1 @@
+"""Times the product beside what users would otherwise write."""
