@@ -18,11 +18,13 @@ find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/Attribute.msg msg/Detection.msg msg/DetectionArray.msg msg/Hypothesis.msg action/Recognize.action
-  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
+  msg/Attribute.msg msg/Detection.msg msg/DetectionArray.msg msg/Hypothesis.msg
+  srv/Teach.srv srv/Forget.srv action/Recognize.action
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs)
 
 if(SECOND_LOOK_COPY_PYTHON)
   ament_python_install_package(owod_ros)

@@ -7,9 +7,13 @@ from typing import Any
 from owod_ros.errors import InputError
 
 
-def setting(default: Any, description: str, low: float | None = None, high: float | None = None) -> Any:
-    """The default gives the type. A tuple of numbers keeps its length; one of texts may be typed as "a, b"."""
-    return field(default=default, metadata={"description": description, "range": None if low is None else (low, high)})
+def setting(default: Any, description: str, low: float | None = None, high: float | None = None, live: bool = False) -> Any:
+    """The default gives the type. A tuple keeps its length unless it is empty, and texts may be typed as "a, b".
+
+    Only a `live` setting may be changed while the node runs.
+    """
+    limits = None if low is None else (low, high)
+    return field(default=default, metadata={"description": description, "range": limits, "live": live})
 
 
 def coerce(spec: Field, value: Any) -> Any:

@@ -76,7 +76,7 @@ def build_parser() -> Parser:
     train = commands.add_parser("train", help="train a detector or a policy").add_subparsers(required=True)
     summary, options = "train PASS on a data set's training split", "--out --classes --shots --seed --backbone --device"
     command = add(train, "detector", summary, "detector_training:train", options)
-    command.add_argument("data", type=Path, metavar="DATA", help="a YOLO or COCO folder")
+    command.add_argument("data", type=Path, metavar="DATA", help="a YOLO, COCO or VOC folder")
     command.add_argument("--attributes", type=Path, metavar="FILE", help="a pool, as RWD's JSON or one a line")
     command.add_argument("--from", dest="base", type=Path, metavar="MODEL", help="add classes to this model")
     command = add(train, "policy", "train fusion and policy, and calibrate", "policy:train", "--out --seed")
@@ -87,7 +87,7 @@ def build_parser() -> Parser:
     summary, options = "score a detector on the test split", "--model --classes --threshold --profile --device --json"
     command = add(evaluate, "detector", summary, "detector_training:evaluate", f"{options} --shots --seed")
     command.add_argument("--baselines", action="store_true", help="also train and score the baselines and ablations")
-    command.add_argument("data", type=Path, metavar="DATA", help="a YOLO or COCO folder")
+    command.add_argument("data", type=Path, metavar="DATA", help="a YOLO, COCO or VOC folder")
     command = add(evaluate, "policy", "score a policy on cached views", "policy:evaluate", "--policy --json")
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
     command.add_argument("--split", default="val", choices=("train", "val", "test"))

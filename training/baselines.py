@@ -7,10 +7,11 @@ import numpy as np
 from torch import Tensor
 
 from owod_ros.detection.backbone import Backbone, Features
-from owod_ros.detection.fit import FitSettings, Shots, assign, fit
+from owod_ros.detection.fit import FitSettings, assign, fit
 from owod_ros.detection.head import Embed, Head, Scores, embed_attributes, embed_classes
 from owod_ros.detection.lesson import Lesson
 from owod_ros.detection.model import Model
+from owod_ros.detection.shots import Shots
 from owod_ros.errors import InputError
 from owod_ros.runtime.text import normalize
 from second_look_training.datasets import Dataset
@@ -27,7 +28,7 @@ def baselines(
         raise InputError(f"--baselines: {dataset.folder} has usable shots of only {', '.join(shots.classes)}")
 
     def trained(settings: FitSettings) -> Model:
-        return untrained.with_lesson(fit(shots, pool, settings))
+        return untrained.with_lessons([fit(shots, model.attributes, pool, settings)])
 
     full = trained(FitSettings())
     return {
@@ -38,7 +39,7 @@ def baselines(
         "ours, no transport loss": Head(trained(FitSettings(transport_weight=0)), embed, nouns),
         "ours, no selection": Head(trained(FitSettings(select=False)), embed, nouns),
         "ours, no reweighting": Head(trained(FitSettings(reweight=False)), embed, nouns),
-        "ours, no attributes": NoAttributes(untrained.with_lesson(_mean_lesson(shots)), embed, nouns),
+        "ours, no attributes": NoAttributes(untrained.with_lessons([_mean_lesson(shots)]), embed, nouns),
         "ours, no nouns": Head(full, embed, other_nouns=[]),
     }
 
@@ -49,8 +50,8 @@ def _class_means(embeddings: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _mean_lesson(shots: Shots) -> Lesson:
     """A lesson with each class's mean in place of trained attributes."""
-    means, none = _class_means(shots.space(shots.embeddings), shots.labels), np.empty(0, int)
-    return Lesson(shots.classes, shots.space, np.bincount(shots.labels), none, means, none, np.eye(len(means)))
+    means = _class_means(shots.space(shots.embeddings), shots.labels)
+    return Lesson(shots, [], means, np.empty(0), np.eye(len(means)))
 
 
 class NoAttributes(Head):

@@ -34,7 +34,7 @@ def evaluate_detector(
         raise InputError(f"{dataset.folder}: the test split has no box of any class that the model knows")
     groups = {"known": list(model.classes), "unknown": [UNKNOWN]}
     if len(model.lessons) > 1:
-        latest = set(map(name_key, model.lessons[-1].classes))
+        latest = set(map(name_key, model.lessons[-1].shots.classes))
         groups["previously_known"] = [name for key, name in spelling.items() if key not in latest]
         groups["currently_known"] = [name for key, name in spelling.items() if key in latest]
     tallies = {name: _Tally(head, threshold) for name, head in heads.items()}

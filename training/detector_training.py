@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from owod_ros.detection.backbone import Backbone
-from owod_ros.detection.fit import Example, FitSettings, Shots, collect_shots, fit
+from owod_ros.detection.fit import fit
 from owod_ros.detection.head import embed_attributes, embed_classes
 from owod_ros.detection.model import Model
+from owod_ros.detection.shots import Example, Shots, collect_shots
 from owod_ros.errors import InputError
 from second_look_training.datasets import Dataset
 from second_look_training.features import cached_features
@@ -45,7 +46,6 @@ def train_detector(
     classes: Sequence[str],
     shots: int = 100,
     seed: int = 0,
-    settings: FitSettings = FitSettings(),  # noqa: B008
 ) -> Model:
     """`base` with a lesson on `classes` added. Its own classes need no images."""
     model, pool = base.with_classes([*base.classes, *classes]), embed_attributes(backbone.embed_texts, base)
@@ -53,4 +53,4 @@ def train_detector(
     if untrained := [name for name in classes if name not in drawn.classes]:
         _log.warning("no usable shot of %s: known by name alone", ", ".join(untrained))
     _log.info("fitting %d shots of %d classes", len(drawn.labels), len(drawn.classes))
-    return model.with_lesson(fit(drawn, pool, settings))
+    return model.with_lessons([fit(drawn.after(base.taught_shots()), base.attributes, pool)])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Duration
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
 from second_look.action import Recognize
@@ -14,7 +15,7 @@ from second_look.msg import DetectionArray
 from sensor_msgs.msg import Image
 
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer
-from active_recognition_ros.robot.goal import DEFAULT_SECONDS, Report
+from active_recognition_ros.robot.goal import Report
 from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.mounts import to_pose
 from active_recognition_ros.ros.processes import Sandbox
@@ -25,6 +26,7 @@ from owod_ros.ros.inputs import Topic
 from owod_ros.ros.messages import from_message
 from owod_ros.ros.node import to_seconds
 
+SECONDS = 90
 THRESHOLD = 0.07  # OWL-ViT scores these plain renderings lower than photographs
 _log = logging.getLogger(__name__)
 
@@ -51,10 +53,10 @@ def run_demo(room: Room, classes: Sequence[str], labels: Sequence[str]) -> tuple
             _log.info("detector: %-13s %.2f  %s", record["label"], record["score"], attributes)
 
         _log.info("sending a goal with %d labels", len(labels))
-        sent = client.send_goal_async(Recognize.Goal(labels=labels), recorder.on_feedback)
+        sent = client.send_goal_async(Recognize.Goal(labels=labels, time_allowance=Duration(sec=SECONDS)), recorder.on_feedback)
         wait(sent.done, 20, "the goal was not accepted")
         finished = sent.result().get_result_async()
-        wait(finished.done, DEFAULT_SECONDS + 30, "no result came")
+        wait(finished.done, SECONDS + 30, "no result came")
         frames = len(story.moments)
         sandbox.wait(lambda: len(story.moments) > frames, 5)
         client.destroy()

@@ -39,8 +39,8 @@ class Sandbox:
         self._executor.add_node(self.node)
 
     def start(self, name: str, parameters: Mapping[str, Any] | None = None) -> None:
-        file = self._logs / f"{name}.yaml"
-        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": {"use_sim_time": False, **(parameters or {})}}}))
+        file, defaults = self._logs / f"{name}.yaml", {"memory": str(self._logs / "lessons")}
+        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": {**defaults, **(parameters or {})}}}))
         command = [sys.executable, "-P", "-m", MODULES[name], *self._arguments, "--params-file", str(file)]
         with (self._logs / f"{name}.log").open("w") as log:
             self.processes[name] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)

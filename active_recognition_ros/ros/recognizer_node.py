@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
-from rclpy.task import Future
 from second_look.action import Recognize
 from second_look.msg import Hypothesis
 
@@ -22,7 +21,7 @@ from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.robot.mission import Mission
 from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
 from owod_ros.ros.messages import to_point
-from owod_ros.ros.node import ModelNode, declare, run_node, to_seconds
+from owod_ros.ros.node import ModelNode, declare, offload, run_node, to_seconds
 from owod_ros.settings import setting
 
 
@@ -85,12 +84,9 @@ class RecognizerNode(ModelNode):
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: ServerGoalHandle) -> Recognize.Result:
-        done = Future(executor=self.executor)
-        running = self._worker.submit(self._missions[_key(handle)].run, partial(_send_feedback, handle))
-        running.add_done_callback(done.set_result)
-        await done
+        report = await offload(self, self._worker, self._missions[_key(handle)].run, partial(_send_feedback, handle))
         del self._missions[_key(handle)]
-        result = self._to_result(running.result())
+        result = self._to_result(report)
         if handle.is_cancel_requested:
             result.outcome, result.message, result.label = Recognize.Result.CANCELED, "canceled", ""
             handle.canceled()
@@ -99,7 +95,7 @@ class RecognizerNode(ModelNode):
         else:
             handle.abort()
         if handle.request.learn:
-            result.message += "; nothing was learned, because this release cannot teach a running detector"
+            result.message += "; nothing was learned, because `learn` is not supported; use the detector's `teach` service"
         self.get_logger().info(f"{Outcome(result.outcome).name}: {result.message}")
         return result
 

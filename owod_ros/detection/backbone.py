@@ -1,10 +1,10 @@
 """The frozen OWL-ViT: an image to candidate boxes with embeddings, and texts to queries."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from owod_ros.errors import InputError
@@ -13,10 +13,10 @@ from owod_ros.runtime.prepared import Source
 from owod_ros.runtime.text import TextEncoder
 
 DEFAULT_BACKBONE = "google/owlvit-base-patch32"
-PREPROCESSING = "stretched to a square"
+PREPROCESSING = "stretched to a square; padded with black for OWLv2"
 PROFILES: dict[str, tuple[str, dict[str, Any]]] = {
     "default": ("int8", {"merges": [(1 / 6, 1 / 6)]}),
-    "fast": ("int8", {"zoom": 0.75, "merges": [(1 / 6, 1 / 6), (1 / 2, 1 / 6)]}),
+    "fast": ("int8", {"zoom": 0.79, "merges": [(1 / 12, 0.14), (1 / 3, 0.17)]}),
     "exact": ("float32", {}),
 }
 
@@ -34,13 +34,6 @@ class Features:
         """OWL-ViT's logits [N, Q] for queries [Q, D]. The shift and the scale carry its sense of background."""
         return (self.embeddings @ queries.T + self.shifts[:, None]) * self.scales[:, None]
 
-    def __getitem__(self, rows: np.ndarray) -> "Features":
-        return Features(*(array[rows] for array in vars(self).values()))
-
-    @staticmethod
-    def join(parts: Sequence["Features"]) -> "Features":
-        return Features(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
 
 class Backbone:
     def __init__(
@@ -56,6 +49,10 @@ class Backbone:
         self.device, self.fingerprint = self._image.description, self._image.fingerprint
 
     def __call__(self, rgb: np.ndarray) -> Features:
+        height, width = rgb.shape[:2]
+        if self._image.letterbox:
+            rgb = cv2.copyMakeBorder(rgb, 0, max(width - height, 0), 0, max(height - width, 0), cv2.BORDER_CONSTANT)
         boxes, embeddings, shifts, scales = self._image(rgb)
         corners = np.concatenate([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2], axis=1)
-        return Features(corners.clip(0, 1) * np.tile(np.float32(rgb.shape[1::-1]), 2), embeddings, shifts, scales)
+        pixels = (corners * (rgb.shape[1::-1] * 2)).clip(0, (width, height) * 2)
+        return Features(pixels.astype(np.float32), embeddings, shifts, scales)

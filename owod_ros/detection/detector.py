@@ -10,7 +10,7 @@ from owod_ros.detection.detections import Detections
 from owod_ros.detection.head import Head
 from owod_ros.detection.model import Model
 
-DEFAULT_THRESHOLD = 0.15
+DEFAULT_THRESHOLD = 0.2
 
 
 class Detector:
@@ -25,11 +25,9 @@ class Detector:
         device: str = "auto",
         threads: int = 0,
     ) -> "Detector":
-        """`classes` replaces the model's. Those that it was trained on keep their training."""
-        model = Model.load(folder) if folder else Model()
-        model = model.with_classes(classes) if classes else model
+        model = Model.open(folder, classes)
         return Detector(model, Backbone(model.backbone, profile, device, threads))
 
     def __call__(self, rgb: np.ndarray, threshold: float = DEFAULT_THRESHOLD) -> Detections:
         """`rgb` is uint8 [H, W, 3]."""
-        return self.head.detect(self.backbone(rgb), threshold)
+        return self.head.detect(self.backbone(rgb), threshold, rgb)

@@ -1,6 +1,6 @@
 """PASS's training (Yang et al., Algorithm 1) on frozen features."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,33 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from owod_ros.detection.backbone import Features
-from owod_ros.detection.boxes import iou
-from owod_ros.detection.lesson import SHARPNESS, Lesson, Space
+from owod_ros.detection.lesson import SHARPNESS, Lesson
+from owod_ros.detection.shots import Shots
 from owod_ros.detection.transport import PER_CLASS, STEPS, curriculum, id_scores, partial_transport, strongest
-from owod_ros.errors import InputError
+from owod_ros.detection.vocabulary import Attribute
 from owod_ros.runtime.text import normalize
-
-LEAST_OVERLAP = 0.4  # between a labelled box and the backbone's nearest
-CONTEXT_BOXES = 50  # an image: its likeliest boxes, labelled or not, define the lesson's space
-AXES = 96
-
-
-@dataclass(frozen=True)
-class Example:
-    """An image's features and its shots. Its other objects may be unlabelled."""
-
-    features: Features
-    boxes: np.ndarray  # [S, 4], in the units of the features' boxes
-    labels: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Shots:
-    classes: Sequence[str]
-    embeddings: np.ndarray  # [M, D]
-    labels: np.ndarray  # [M], places in `classes`
-    space: Space
 
 
 @dataclass(frozen=True)
@@ -46,30 +24,10 @@ class FitSettings:
     reweight: bool = True
 
 
-def collect_shots(examples: Iterable[Example], classes: Sequence[str], queries: np.ndarray) -> Shots:
-    """A shot is not a crop: it is the box, of those that fit its label about best, that its class's text likes most."""
-    embeddings, labels = [], []
-    count, total, products = 0, np.zeros(queries.shape[1]), np.zeros((queries.shape[1],) * 2)
-    for example in examples:
-        features, logits = example.features, example.features.logits(queries)
-        for overlap, name in zip(iou(example.boxes, features.boxes), example.labels, strict=True):
-            if overlap.max() >= LEAST_OVERLAP:
-                labels.append(classes.index(name))
-                best = np.where(overlap >= 0.8 * overlap.max(), logits[:, labels[-1]], -np.inf).argmax()
-                embeddings.append(features.embeddings[best].copy())
-        context = features.embeddings[np.argsort(-logits.max(1))[:CONTEXT_BOXES]]
-        count, total, products = count + len(context), total + context.sum(0), products + context.T @ context
-    if not labels:
-        raise InputError("no labelled box matches an object that the backbone finds; check that they fit their images")
-    centre = total / count
-    variances, axes = np.linalg.eigh(products / count - np.outer(centre, centre))
-    damping = 1 - (1 + variances[-AXES:].clip(min=0) / (3 * variances.mean() + 1e-12)) ** -0.5
-    space = Space(*(array.astype(np.float32) for array in (centre, axes[:, -AXES:], damping)))
-    present, labels_among_present = np.unique(labels, return_inverse=True)
-    return Shots([classes[index] for index in present], np.array(embeddings), labels_among_present, space)
+DEFAULTS = FitSettings()
 
 
-def fit(shots: Shots, pool: np.ndarray, settings: FitSettings = FitSettings()) -> Lesson:  # noqa: B008
+def fit(shots: Shots, names: Sequence[Attribute], pool: np.ndarray, settings: FitSettings = DEFAULTS) -> Lesson:
     """Select from the attribute embeddings `pool` [N, D], train those kept, and map them to the classes."""
 
     def weights(mapping: Tensor, scores: Tensor) -> Tensor:
@@ -81,7 +39,7 @@ def fit(shots: Shots, pool: np.ndarray, settings: FitSettings = FitSettings()) -
     centred = normalize(pool - pool.mean(0)) if len(pool) > 1 else pool
     kept, attributes, mapping, scores = assign(shots.space(shots.embeddings), shots.labels, centred, logits, settings)
     trained = (tensor.numpy() for tensor in (attributes, scores, weights(mapping, scores)))
-    return Lesson(shots.classes, shots.space, np.bincount(shots.labels), kept, *trained)
+    return Lesson(shots, [names[index].name for index in kept], *trained)
 
 
 def assign(

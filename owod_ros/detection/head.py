@@ -25,6 +25,7 @@ SYNONYM = 0.75  # cosine of texts
 SLOPE = 1.5  # makes OWL-ViT's logits into the odds that a box is right
 TYPICAL_SIMILARITY = 0.18  # of a box to a lesson; more speaks for the class, less against
 TYPICAL_SCALE = 13.0
+BACKGROUND = ("floor", "wall", "ceiling", "ground", "sky", "water", "shadow", "darkness", "blank image")
 
 
 @dataclass(frozen=True)
@@ -52,29 +53,33 @@ class Head:
         self.classes = model.classes
         names, pool = embed_classes(embed, model.classes), embed_attributes(embed, model)
         words = nouns() if other_nouns is None else other_nouns
-        rivals = embed_classes(embed, words) if words else names[:0]
-        rivals = rivals[(rivals @ names.T).max(1) < SYNONYM]
+        things = embed_classes(embed, words) if words else names[:0]
+        rivals, stuff = (q[(q @ names.T).max(1) < SYNONYM] for q in (things, embed_classes(embed, BACKGROUND)))
 
         # With no shots to transport from, a class's name stands in for them.
-        id_scores = select(names, pool)
-        self._lessons = []
-        self._trust = np.zeros(len(names), np.float32)
-        untaught = {name_key(name): index for index, name in enumerate(model.classes)}
-        for lesson in reversed(model.lessons):
-            own = [column for column, name in enumerate(lesson.classes) if name_key(name) in untaught]
-            if columns := [untaught.pop(name_key(lesson.classes[column])) for column in own]:
-                self._lessons.append((lesson, own, columns))
-                self._trust[columns] = np.minimum(4 * lesson.shots[own] ** 0.42, 24)  # more shots, less text
-                id_scores[lesson.selected] = np.maximum(id_scores[lesson.selected], lesson.id_scores)
+        id_scores, places = select(names, pool), {attribute.name: i for i, attribute in enumerate(model.attributes)}
+        self._lessons, self._trust, latest = [], np.zeros(len(names), np.float32), model.latest_lessons()
+        for lesson in model.lessons:
+            columns = [i for i, name in enumerate(model.classes) if latest.get(name_key(name)) is lesson]
+            for column in columns:
+                shots = lesson.shots.of(model.classes[column])
+                self._trust[column] = min(4 * len(shots) ** 0.42, 24)  # more shots, less text
+                names[column] = _fitting_query(names[column], things, shots)
+            if columns:
+                keys = list(map(name_key, lesson.shots.classes))
+                self._lessons.append((lesson, [keys.index(name_key(model.classes[i])) for i in columns], columns))
+                for name, score in zip(lesson.selected, lesson.id_scores, strict=True):
+                    if name in places:
+                        id_scores[places[name]] = max(id_scores[places[name]], score)
 
         selected = id_scores > 0
-        self._queries = np.concatenate([names, rivals, pool[selected]])  # one product serves all three
-        self._splits = np.cumsum([len(names), len(rivals)])
+        self._queries = np.concatenate([names, rivals, stuff, pool[selected]])  # one product serves them all
+        self._splits = np.cumsum([len(names), len(rivals), len(stuff)])
         self._attribute_bias = np.log(id_scores[selected]) - self.attribute_handicap
         self._explain = Explainer(model.attributes, pool, selected)
 
     def score(self, features: Features) -> Scores:
-        text, rivals, attributes = np.split(features.logits(self._queries), self._splits, axis=1)
+        text, rivals, stuff, attributes = np.split(features.logits(self._queries), self._splits, axis=1)
         visual = np.zeros_like(text)
         for lesson, own, columns in self._lessons:
             visual[:, columns] = lesson.similarity(features.embeddings)[:, own] - TYPICAL_SIMILARITY
@@ -89,10 +94,14 @@ class Head:
         # Eq. 12, p_OOD: that description beats the best class's name, and the box is unlike the class's shots.
         winner = (np.arange(len(known)), known.argmax(1))
         novelty = np.maximum(best.max(1), described) - text[winner] - 1.8 * visual[winner]
-        return Scores(known, relevance + 0.8 - 0.7 * _softplus(-novelty), novelty)
+        unknown = relevance + 0.8 - 0.7 * _softplus(-novelty)
 
-    def detect(self, features: Features, threshold: float) -> Detections:
-        """At most MAX_BOXES boxes that reach the threshold, with one label each."""
+        background = stuff.max(1, initial=-np.inf) - np.maximum(known.max(1), best.max(1))
+        penalty = 2 * background.clip(0, 10)
+        return Scores(known - penalty[:, None], unknown - penalty, novelty)
+
+    def detect(self, features: Features, threshold: float, rgb: np.ndarray | None = None) -> Detections:
+        """At most MAX_BOXES boxes that reach the threshold, with one label each. Attributes need the image."""
         scores = self.score(features)
         is_unknown = scores.novelty > 0
         classes = np.where(is_unknown, -1, scores.known.argmax(1))
@@ -106,8 +115,19 @@ class Head:
         boxes = features.boxes[rows]
         rows = rows[suppress(iou(boxes, boxes) > np.where(may_overlap, SAME_BOX, SAME_OBJECT), MAX_BOXES)]
         labels = [UNKNOWN if index < 0 else self.classes[index] for index in classes[rows]]
-        embeddings = features.embeddings[rows]
-        return Detections(features.boxes[rows], probabilities[rows], labels, self._explain(embeddings), embeddings)
+        boxes, embeddings = features.boxes[rows], features.embeddings[rows]
+        attributes = [[] for _ in rows] if rgb is None else self._explain(embeddings, rgb, boxes)
+        return Detections(boxes, probabilities[rows], labels, attributes, embeddings)
+
+
+def _fitting_query(name: np.ndarray, things: np.ndarray, shots: np.ndarray) -> np.ndarray:
+    """A name such as "part A17" says nothing to the backbone, so lean on the noun that fits the shots better."""
+    if not len(things):
+        return name
+    fits = things @ shots.mean(0)
+    chance = 0.2 / len(shots) ** 0.5  # a good name may trail by this much on a few shots
+    share = np.clip((fits.max() - name @ shots.mean(0) - chance) / 0.1, 0, 1)
+    return (1 - share) * name + share * things[fits.argmax()]
 
 
 def _softplus(values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from owod_ros.detection.backbone import DEFAULT_BACKBONE, PREPROCESSING
-from owod_ros.detection.lesson import Lesson, Space
+from owod_ros.detection.lesson import Lesson
+from owod_ros.detection.shots import Shots, Space
 from owod_ros.detection.vocabulary import UNKNOWN, Attribute, clean_names, household_classes, load_attributes, name_key
 from owod_ros.errors import InputError
 from owod_ros.storage import load_model, require_match, save_model
@@ -15,7 +16,6 @@ from owod_ros.storage import load_model, require_match, save_model
 KIND = "detector"
 CLASS_PROMPTS = ["{}", "a photo of a {}", "a photo of the small {}"]
 CONTRACT = {"preprocessing": PREPROCESSING, "class_prompts": CLASS_PROMPTS}
-_LESSON_ARRAYS = ("shots", "selected", "attributes", "id_scores", "mapping")
 
 
 @dataclass(frozen=True)
@@ -33,37 +33,57 @@ class Model:
             raise InputError(f"classes: {UNKNOWN!r} is the label of objects that have no class; use another name")
         return replace(self, classes=classes)
 
-    def with_lesson(self, lesson: Lesson) -> "Model":
-        return replace(self.with_classes([*self.classes, *lesson.classes]), lessons=[*self.lessons, lesson])
+    def with_lessons(self, lessons: Sequence[Lesson]) -> "Model":
+        if not lessons:
+            return self
+        classes = [*self.classes, *(name for lesson in lessons for name in lesson.shots.classes)]
+        return replace(self.with_classes(classes), lessons=[*self.lessons, *lessons])
+
+    def latest_lessons(self) -> dict[str, Lesson]:
+        """By each trained class's name key."""
+        return {name_key(name): lesson for lesson in self.lessons for name in lesson.shots.classes}
+
+    def taught_shots(self) -> dict[str, Shots]:
+        return {key: lesson.shots for key, lesson in self.latest_lessons().items()}
 
     def save(self, folder: Path) -> None:
-        tensors: dict[str, np.ndarray] = {}
-        for number, lesson in enumerate(self.lessons):
-            arrays = {**vars(lesson.space), **{name: getattr(lesson, name) for name in _LESSON_ARRAYS}}
-            tensors |= {f"{number}.{name}": array for name, array in arrays.items()}
+        tensors = {
+            f"{number}.{name}": array
+            for number, lesson in enumerate(self.lessons)
+            for name, array in {**vars(lesson), **vars(lesson.shots), **vars(lesson.shots.space)}.items()
+            if isinstance(array, np.ndarray)
+        }
         config = {
             "backbone": self.backbone,
             **CONTRACT,
             "classes": self.classes,
-            "lessons": [lesson.classes for lesson in self.lessons],
+            "lessons": [{"classes": lesson.shots.classes, "selected": lesson.selected} for lesson in self.lessons],
             "attributes": [vars(attribute) for attribute in self.attributes],
         }
         save_model(folder, KIND, config, tensors)
 
     @staticmethod
+    def open(folder: Path | None = None, classes: Sequence[str] = ()) -> "Model":
+        """A stored model or the built-in one. `classes` replaces its own; those that were trained stay trained."""
+        model = Model.load(folder) if folder else Model()
+        return model.with_classes(classes) if classes else model
+
+    @staticmethod
     def load(folder: Path) -> "Model":
         manifest, tensors = load_model(folder, KIND)
         require_match(folder, manifest, CONTRACT)
+
+        def lesson(number: int, entry: dict[str, list[str]]) -> Lesson:
+            def arrays(names: str) -> list[np.ndarray]:
+                return [tensors[f"{number}.{name}"] for name in names.split()]
+
+            embeddings, labels = arrays("embeddings labels")
+            shots = Shots(entry["classes"], embeddings, labels, Space(*arrays("centre axes damping")))
+            return Lesson(shots, entry["selected"], *arrays("attributes id_scores mapping"))
+
         try:
-            lessons = [
-                Lesson(
-                    classes,
-                    Space(*(tensors[f"{number}.{name}"] for name in Space.__dataclass_fields__)),
-                    *(tensors[f"{number}.{name}"] for name in _LESSON_ARRAYS),
-                )
-                for number, classes in enumerate(manifest["lessons"])
-            ]
+            lessons = [lesson(number, entry) for number, entry in enumerate(manifest["lessons"])]
             attributes = [Attribute(**fields) for fields in manifest["attributes"]]
             return Model(manifest["classes"], lessons, attributes, manifest["backbone"])
-        except KeyError as error:
-            raise InputError(f"{folder}: the model is incomplete: it has no {error}") from None
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{folder}: the model is incomplete: {error}") from None

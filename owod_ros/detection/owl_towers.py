@@ -1,4 +1,4 @@
-"""transformers' OWL-ViT as the towers that the runtime exports."""
+"""transformers' OWL-ViT and OWLv2 as the towers that the runtime exports."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +12,9 @@ from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from owod_ros.errors import InputError
 from owod_ros.runtime.definition import Towers, hub_file, hub_revision
+from owod_ros.storage import read_json
 
-HUB_FILES = ("config.json", "model.safetensors", "vocab.json", "merges.txt", "tokenizer_config.json")
+TOKENIZER_FILES = ("vocab.json", "merges.txt", "tokenizer_config.json")
 
 
 class ImageTower(nn.Module):
@@ -25,7 +26,7 @@ class ImageTower(nn.Module):
 
     def __init__(self, model: Any, side: int, merges: dict[int, int]) -> None:
         super().__init__()
-        vision = model.owlvit.vision_model
+        vision = getattr(model, model.config.model_type).vision_model
         self.side, self.merges = side, merges
         self.norm_in, self.layers, self.norm_out = vision.pre_layernorm, vision.encoder.layers, vision.post_layernorm
         self.norm_head, self.class_head, self.box_head = model.layer_norm, model.class_head, model.box_head
@@ -86,36 +87,41 @@ def merge_tokens(tokens: Tensor, keys: Tensor, counts: Tensor, remove: int) -> t
 class TextTower(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
-        self.encoder, self.projection = model.owlvit.text_model, model.owlvit.text_projection
+        towers = getattr(model, model.config.model_type)
+        self.encoder, self.projection = towers.text_model, towers.text_projection
 
     def forward(self, ids: Tensor) -> Tensor:
         return self.projection(self.encoder(input_ids=ids).pooler_output)
 
 
-def locate(name: str) -> tuple[Path, list[Path]]:
-    """The folder of a backbone given by folder or by hub name, and the files that identify its version."""
-    if Path(name).is_dir():
-        return Path(name), sorted(path for path in Path(name).iterdir() if path.is_file())
-    files = [hub_file(name, filename) for filename in HUB_FILES]
-    return files[0].parent, [hub_revision(files[0])]
+def load(kind: Any, name: str) -> Any:
+    """`kind.from_pretrained`, which asks the hub only for what is not cached."""
+    try:
+        return kind.from_pretrained(name, local_files_only=True)
+    except OSError:
+        return kind.from_pretrained(name)
 
 
 def build(name: str, zoom: float = 1.0, merges: Sequence[tuple[float, float]] = ()) -> Towers:
     """`zoom` scales the input. Each merge is a share of the depth, and the share of the tokens that go there."""
-    folder, sources = locate(name)
-    if not (folder / "config.json").is_file() or transformers.AutoConfig.from_pretrained(folder).model_type != "owlvit":
-        raise InputError(f"backbone: {name} is not an OWL-ViT model")
+    config = Path(name, "config.json") if Path(name).is_dir() else hub_file(name, "config.json")
+    if (family := read_json(config).get("model_type")) not in ("owlvit", "owlv2"):
+        raise InputError(f"backbone: {name} is a {family} model, and not OWL-ViT or OWLv2")
     transformers.utils.logging.disable_progress_bar()
-    model: Any = transformers.OwlViTForObjectDetection.from_pretrained(folder, use_safetensors=True).eval()
+    model = load(transformers.AutoModelForZeroShotObjectDetection, name).eval()
+    if not Path(name).is_dir():
+        for filename in TOKENIZER_FILES:
+            hub_file(name, filename)
     vision = model.config.vision_config
     side = round(zoom * model.num_patches_width)
     counts = {round(depth * vision.num_hidden_layers): round(share * side**2) for depth, share in merges}
     return Towers(
         image=ImageTower(model, side, counts),
         text=TextTower(model),
-        tokenizer=transformers.CLIPTokenizer.from_pretrained(folder).backend_tokenizer,
+        tokenizer=load(transformers.CLIPTokenizer, name).backend_tokenizer,
         size=side * vision.patch_size,
         context=model.config.text_config.max_position_embeddings,
         pad_id=0,
-        sources=sources,
+        sources=sorted(Path(name).glob("*.*")) if Path(name).is_dir() else [hub_revision(config)],
+        letterbox=family == "owlv2",
     )

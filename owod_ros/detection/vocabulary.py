@@ -15,7 +15,7 @@ MAX_NAMES = 2000
 MAX_ATTRIBUTES = 5000
 # How a group's values are named, and put to the backbone. Any other group is named "<group> is <value>".
 PHRASES = {
-    "color": ("color is {}", "a {} object"),
+    "color": ("color is {}", "{}"),
     "material": ("material is {}", "an object made of {}"),
     "shape": ("shape is {}", "a {} object"),
     "texture": ("texture is {}", "a {} object"),
@@ -77,6 +77,7 @@ def load_attributes(path: Path = DATA / "attributes.json") -> list[Attribute]:
 def _attribute(group: str, value: str) -> Attribute:
     if not group and (sentence := re.fullmatch(r"(.+?) is (.+)", value)):
         group, value = name_key(sentence[1]), sentence[2]
+    group = {"colour": "color"}.get(group, group)
     if group in PHRASES:
         return Attribute(PHRASES[group][0].format(value), group, PHRASES[group][1].format(value))
     name = f"{group} is {value}" if group else value

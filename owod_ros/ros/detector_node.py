@@ -5,33 +5,40 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
 from second_look.msg import DetectionArray
 from sensor_msgs.msg import Image
 
 from owod_ros.camera import object_points
-from owod_ros.detection.detector import DEFAULT_THRESHOLD, Detector
+from owod_ros.detection.backbone import Backbone
+from owod_ros.detection.detector import DEFAULT_THRESHOLD
 from owod_ros.detection.drawing import draw_detections
+from owod_ros.detection.model import Model
+from owod_ros.detection.teaching import TeachableDetector, default_memory
 from owod_ros.detection.tracking import Tracker
 from owod_ros.errors import InputError
 from owod_ros.ros.decoding import decode_colour, encode
 from owod_ros.ros.inputs import STEADY, Camera
+from owod_ros.ros.lessons import LessonServices
 from owod_ros.ros.messages import to_message
 from owod_ros.ros.node import ModelNode, declare, run_node
-from owod_ros.settings import setting
+from owod_ros.settings import coerce, setting
 
 SILENCE = 5.0  # seconds without a frame before it is reported
 
 
 @dataclass(frozen=True)
 class DetectorSettings:
-    classes: Sequence[str] = setting((), "The known classes. Default: the model's, or household ones.")
+    classes: Sequence[str] = setting((), "The known classes. Default: the model's, or household ones.", live=True)
     model: str = setting("", "A folder made by `train detector`.")
+    memory: str = setting("", "The folder that keeps lessons. Default: one for this node, in the user's data folder.")
     threshold: float = setting(DEFAULT_THRESHOLD, "The least score that is published.", 0.0, 1.0)
     profile: str = setting("default", "default, fast or exact.")
 
@@ -40,7 +47,7 @@ class DetectorNode(ModelNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("detector", **options)
         self._settings = declare(self, DetectorSettings)
-        self._detector: Detector | None = None
+        self._detector: TeachableDetector | None = None
         self._tracker = Tracker()
         self._worker = ThreadPoolExecutor(1, initializer=_give_way)
         self._lock = threading.Lock()
@@ -51,14 +58,18 @@ class DetectorNode(ModelNode):
         self._detections = self.create_publisher(DetectionArray, "detections", 10)
         self._debug_image = self.create_publisher(Image, "debug_image", 1)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._lessons = LessonServices(self, lambda: self._detector)
+        self.add_on_set_parameters_callback(self._on_parameters)
         self.create_timer(1.0, self._report_health, clock=STEADY)
 
     def load(self) -> None:
         own, shared = self._settings, self.model_settings
-        model = Path(own.model).expanduser() if own.model else None
+        model = Model.open(Path(own.model).expanduser() if own.model else None)
+        self._default_classes = model.classes
+        memory = Path(own.memory).expanduser() if own.memory else default_memory(self.get_fully_qualified_name())
         # On the worker, so that the runtime's threads inherit its priority.
-        loading = self._worker.submit(Detector.open, model, own.classes, own.profile, shared.device, shared.threads)
-        self._detector = detector = loading.result()
+        backbone = self._worker.submit(Backbone, model.backbone, own.profile, shared.device, shared.threads).result()
+        self._detector = detector = TeachableDetector(model.with_classes(own.classes or model.classes), backbone, memory)
         self.get_logger().info(f"{len(detector.head.classes)} known classes, on {detector.backbone.device}")
 
     def unload(self) -> None:
@@ -67,6 +78,18 @@ class DetectorNode(ModelNode):
     def destroy_node(self) -> None:
         self._worker.shutdown(cancel_futures=True)
         super().destroy_node()
+
+    def _on_parameters(self, parameters: Sequence[Parameter]) -> SetParametersResult:
+        try:
+            for parameter in parameters:
+                if parameter.name == "classes":
+                    classes = coerce(DetectorSettings.__dataclass_fields__["classes"], parameter.value)
+                    if self._detector:
+                        self._detector.set_classes(classes or self._default_classes)
+                    self._settings = replace(self._settings, classes=classes)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
 
     def _on_image(self, image: Image) -> None:
         if self.active:
@@ -88,12 +111,14 @@ class DetectorNode(ModelNode):
             self._failure = f"a frame of {self._camera.image.name} failed: {error}"
             self.get_logger().error(self._failure, throttle_duration_sec=5)
 
-    def _process(self, image: Image, detector: Detector) -> None:
+    def _process(self, image: Image, detector: TeachableDetector) -> None:
         rgb, early_depth = decode_colour(image), self._camera.depth_of(image)
-        detections = detector(rgb, self._settings.threshold)
+        features = detector.backbone(rgb)
+        detections = detector.head.detect(features, self._settings.threshold, rgb)
         # Depth may come just after its image, or on a slow computer leave the history during inference.
         positions = self._locate(detections.boxes, image, self._camera.depth_of(image) or early_depth)
         ids = self._tracker.update(detections.boxes, detections.embeddings)
+        self._lessons.remember(features, ids, detections.boxes)
         if self.active:
             self._detections.publish(to_message(image.header, detections, ids, positions))
             if self._debug_image.get_subscription_count():

@@ -6,6 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
@@ -16,11 +17,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 from owod_ros.errors import InputError
 from owod_ros.settings import coerce, setting
 
 Settings = TypeVar("Settings")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,12 @@ class ModelSettings:
 
 
 def declare(node: Node, settings: type[Settings]) -> Settings:
-    """Declare a dataclass's fields as read-only parameters, and return it with their values."""
+    """Declare a dataclass's fields as parameters, and return it with their values."""
     values = {}
     for spec in fields(settings):  # type: ignore[arg-type]
         default: Any = spec.default
-        descriptor = ParameterDescriptor(description=spec.metadata["description"], read_only=True, dynamic_typing=True)
+        descriptor = ParameterDescriptor(description=spec.metadata["description"], dynamic_typing=True)
+        descriptor.read_only = not spec.metadata["live"]
         if isinstance(default, float):
             low, high = map(float, spec.metadata["range"])
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
@@ -53,6 +57,14 @@ def to_seconds(stamp: Time) -> float:
 
 def to_stamp(seconds: float) -> Time:
     return Time(sec=int(seconds), nanosec=int(seconds % 1 * 1e9))
+
+
+async def offload(node: Node, worker: Executor, work: Callable[..., Result], *arguments: Any) -> Result:
+    """Await work on another thread, so that the node's executor keeps serving."""
+    done, running = Future(executor=node.executor), worker.submit(work, *arguments)
+    running.add_done_callback(done.set_result)
+    await done
+    return running.result()
 
 
 class ModelNode(LifecycleNode):

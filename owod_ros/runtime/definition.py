@@ -20,6 +20,7 @@ class Towers:
     context: int
     pad_id: int
     sources: list[Path]  # a change to one of these files makes a prepared model stale
+    letterbox: bool = False  # it expects images padded to a square, not stretched
 
 
 def hub_file(repository: str, filename: str) -> Path:

@@ -16,6 +16,7 @@ from owod_ros.storage import digest
 class ImageTower(Protocol):
     description: str  # the device and the precision
     fingerprint: str  # changes whenever the outputs may
+    letterbox: bool
 
     def __call__(self, rgb: np.ndarray) -> Sequence[np.ndarray]:
         """The tower's outputs for an image [H, W, 3] of any size, which is stretched to the tower's square."""
@@ -68,6 +69,7 @@ class OnnxTower:
         self._session, self._size = prepared.session(threads), prepared.facts["size"]
         self.description = f"cpu ({precision})"
         self.fingerprint = digest(prepared.folder.name, prepared.facts)
+        self.letterbox = prepared.facts.get("letterbox", False)
 
     def __call__(self, rgb: np.ndarray) -> Sequence[np.ndarray]:
         return self._session.run(None, {"input": stretch(rgb, self._size)})

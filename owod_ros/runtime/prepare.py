@@ -32,7 +32,7 @@ def export(towers: Towers, part: str, folder: Path) -> None:
         count = min(CALIBRATION_PIXELS // towers.size**2, 40)
         quantize(model, (dead_leaves(seed, towers.size) for seed in range(count)))
     ir.save(model, folder / "model.onnx", external_data="model.data")
-    facts = {"size": towers.size, "context": towers.context, "pad_id": towers.pad_id}
+    facts = {"size": towers.size, "context": towers.context, "pad_id": towers.pad_id, "letterbox": towers.letterbox}
     sources = {str(path): file_state(path) for path in towers.sources}
     (folder / "facts.json").write_text(json.dumps({**facts, "sources": sources}))
 

@@ -1,6 +1,7 @@
 """An image tower in torch, for GPUs: resized on the device, in half precision, replayed as a CUDA graph."""
 
 import pkgutil
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ class TorchTower:
         self._tower = towers.image.eval().to(device, torch.float16 if half else torch.float32)
         self._input = torch.zeros(towers.size, towers.size, 3, dtype=torch.uint8, device=device)
         self._graph = self._capture() if self._input.is_cuda else None
+        self._lock, self.letterbox = threading.Lock(), towers.letterbox
         self.description = f"{device} ({'float16' if half else 'float32'})"
         self.fingerprint = digest(source, half, DEFINITION_VERSION, list(map(file_state, towers.sources)))
 
@@ -24,12 +26,13 @@ class TorchTower:
     def __call__(self, rgb: np.ndarray) -> Sequence[np.ndarray]:
         pixels = torch.tensor(np.ascontiguousarray(rgb), device=self._input.device).permute(2, 0, 1)[None].float()
         pixels = functional.interpolate(pixels, self._input.shape[:2], mode="bicubic", antialias=True)
-        self._input.copy_(pixels[0].permute(1, 2, 0).round().clamp(0, 255))
-        if self._graph is None:
-            self._outputs = self._tower(self._input)
-        else:
-            self._graph.replay()
-        return [output.float().cpu().numpy() for output in self._outputs]
+        with self._lock:  # the graph has one input and one output
+            self._input.copy_(pixels[0].permute(1, 2, 0).round().clamp(0, 255))
+            if self._graph is None:
+                self._outputs = self._tower(self._input)
+            else:
+                self._graph.replay()
+            return [output.float().cpu().numpy() for output in self._outputs]
 
     @torch.no_grad()
     def _capture(self) -> torch.cuda.CUDAGraph:

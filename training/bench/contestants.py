@@ -21,12 +21,10 @@ def transformers_detector(device: str, backbone: str) -> Work:
     import torch
     import transformers
 
-    from owod_ros.detection.owl_towers import locate
+    from owod_ros.detection.owl_towers import load
 
-    folder, _ = locate(backbone)
     processor = transformers.AutoProcessor.from_pretrained(backbone)
-    model: Any = transformers.OwlViTForObjectDetection.from_pretrained(folder)
-    model.to(device).eval()
+    model = load(transformers.AutoModelForZeroShotObjectDetection, backbone).to(device).eval()
     texts = [[f"a photo of a {name}" for name in household_classes()[:3]]]
 
     @torch.inference_mode()
