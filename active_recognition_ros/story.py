@@ -104,7 +104,9 @@ class Story:
             (label, score), y = look.top[0], 42 + 30 * row
             canvas.text((10, y), look.move.replace("_", " "), INK, FONT, anchor="lm")
             canvas.rectangle((left, y + 4, left + span, y + 10), FAINT)
-            canvas.rectangle((left, y + 4, left + span * score, y + 10), KNOWN_COLOUR if score >= self.min_confidence else PATH)
+            canvas.rectangle(
+                (left, y + 4, left + span * score, y + 10), KNOWN_COLOUR if score >= self.min_confidence else PATH
+            )
             canvas.text((left, y + 2), label, INK, FONT, anchor="lb")
             canvas.text((left + span + 4, y + 7), f"{score:.0%}", INK, FONT, anchor="lm")
             canvas.line((left + span * self.min_confidence, y, left + span * self.min_confidence, y + 13), INK)

@@ -33,7 +33,10 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             *(DeclareLaunchArgument(topic, default_value=topic, description="A topic.") for topic in TOPICS),
-            *(DeclareLaunchArgument(name, default_value="", description=text) for name, text in DETECTOR_OPTIONS.items()),
+            *(
+                DeclareLaunchArgument(name, default_value="", description=text)
+                for name, text in DETECTOR_OPTIONS.items()
+            ),
             DeclareLaunchArgument("params_file", default_value=parameters, description="The robot's parameters."),
             DeclareLaunchArgument("namespace", default_value=""),
             DeclareLaunchArgument("use_sim_time", default_value="false"),

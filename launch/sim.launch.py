@@ -14,10 +14,15 @@ OPTIONS = {
 
 
 def generate_launch_description() -> LaunchDescription:
-    parameters = {name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, (kind, *_) in OPTIONS.items()}
+    parameters = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, (kind, *_) in OPTIONS.items()
+    }
     return LaunchDescription(
         [
-            *(DeclareLaunchArgument(name, default_value=value, description=text) for name, (_, value, text) in OPTIONS.items()),
+            *(
+                DeclareLaunchArgument(name, default_value=value, description=text)
+                for name, (_, value, text) in OPTIONS.items()
+            ),
             IncludeLaunchDescription(PathJoinSubstitution([ThisLaunchFileDir(), "robot.launch.py"])),
             Node(
                 package="second_look",

@@ -7,7 +7,9 @@ from typing import Any
 from owod_ros.errors import InputError
 
 
-def setting(default: Any, description: str, low: float | None = None, high: float | None = None, live: bool = False) -> Any:
+def setting(
+    default: Any, description: str, low: float | None = None, high: float | None = None, live: bool = False
+) -> Any:
     """The default gives the type. A tuple keeps its length unless it is empty, and texts may be typed as "a, b".
 
     Only a `live` setting may be changed while the node runs.

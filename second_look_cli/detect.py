@@ -51,7 +51,10 @@ def _drawing_paths(files: Sequence[Path], folder: Path) -> dict[Path, Path]:
     if {path.resolve() for path in files} & {path.resolve() for path in drawings.values()}:
         raise InputError(f"--draw: {folder} holds the input images, which the drawings would replace")
     folder.mkdir(parents=True, exist_ok=True)
-    return {path: drawing if drawing.suffix.lower() in IMAGE_SUFFIXES else Path(f"{drawing}.jpg") for path, drawing in drawings.items()}
+    return {
+        path: drawing if drawing.suffix.lower() in IMAGE_SUFFIXES else Path(f"{drawing}.jpg")
+        for path, drawing in drawings.items()
+    }
 
 
 def _print(title: str, detections: Detections) -> None:

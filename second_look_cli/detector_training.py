@@ -22,13 +22,17 @@ def train(options: Namespace) -> None:
     if options.base and (options.attributes or options.backbone):
         raise InputError("--from: the model brings its own attributes and backbone, so leave those options out")
     check_model_destination(options.out, KIND)
-    base = Model.load(options.base) if options.base else Model(classes=[], backbone=options.backbone or DEFAULT_BACKBONE)
+    base = (
+        Model.load(options.base) if options.base else Model(classes=[], backbone=options.backbone or DEFAULT_BACKBONE)
+    )
     if options.attributes:
         base = replace(base, attributes=load_attributes(options.attributes))
     dataset = load_dataset(options.data, "train")
     classes = dataset.resolve(options.classes)
     backbone = Backbone(base.backbone, device=options.device)
-    model = train_detector(dataset, replace(base, backbone=backbone.name), backbone, classes, options.shots, options.seed)
+    model = train_detector(
+        dataset, replace(base, backbone=backbone.name), backbone, classes, options.shots, options.seed
+    )
     model.save(options.out)
     print(f"saved {options.out}, with {len(model.classes)} classes")
 
@@ -62,6 +66,8 @@ def evaluate(options: Namespace) -> None:
 
 def _cells(section: dict) -> dict:
     return {
-        key.replace("_", " "): f"{value['ap_11_point']:.1f} ({value['ap_all_point']:.1f})" if isinstance(value, dict) else value
+        key.replace("_", " "): f"{value['ap_11_point']:.1f} ({value['ap_all_point']:.1f})"
+        if isinstance(value, dict)
+        else value
         for key, value in section.items()
     }

@@ -63,12 +63,17 @@ def build_parser() -> Parser:
     command = add(commands, "demo", "run the whole loop in a simulated room, as three ROS nodes", "demo:demo", "--seed")
     command.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR", help="where episode.gif goes")
 
-    summary, options = "detect objects in images, folders or a video", "--model --classes --threshold --profile --device"
+    summary, options = (
+        "detect objects in images, folders or a video",
+        "--model --classes --threshold --profile --device",
+    )
     command = add(commands, "detect", summary, "detect:detect", f"{options} --json")
     command.add_argument("paths", type=Path, nargs="+", metavar="PATH")
     command.add_argument("--draw", type=Path, metavar="DIR", help="save the pictures with their boxes")
 
-    command = add(commands, "recognize", "fuse photographs of one object", "recognize:recognize", "--policy --device --json")
+    command = add(
+        commands, "recognize", "fuse photographs of one object", "recognize:recognize", "--policy --device --json"
+    )
     command.add_argument("images", type=Path, nargs="+", metavar="IMAGE")
     command.add_argument("--labels", type=names, default=[], metavar="a,b", help="default: a built-in vocabulary")
     command.add_argument("--min-confidence", type=ranged(float, 0.01, 1), metavar="P", help="default: 0.9")
@@ -92,16 +97,30 @@ def build_parser() -> Parser:
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
     command.add_argument("--split", default="val", choices=("train", "val", "test"))
 
-    command = add(commands, "views", "build or resume a cache of views in furnished rooms", "policy:views", "--out --device")
+    command = add(
+        commands, "views", "build or resume a cache of views in furnished rooms", "policy:views", "--out --device"
+    )
     command.add_argument("--splits", type=names, default=["train", "val"], metavar="a,b", help="of train, val and test")
     command.add_argument("--rooms", type=ranged(int, 1), default=2, metavar="N", help="for each object (2)")
     command.add_argument("--limit", type=ranged(int, 1), metavar="N", help="objects of each split; default: all")
     command.add_argument("--encoder", metavar="NAME", help="an open_clip ARCHITECTURE/TAG")
 
-    command = add(commands, "bench", "time the product beside transformers and open_clip", "bench:bench", "--backbone --device --json")
+    command = add(
+        commands,
+        "bench",
+        "time the product beside transformers and open_clip",
+        "bench:bench",
+        "--backbone --device --json",
+    )
     command.add_argument("--size", type=ranged(int, 200, 8000), nargs=2, default=(640, 480), metavar=("W", "H"))
     command.add_argument("--frames", type=ranged(int, 2, 10_000), default=20, metavar="N", help="timed frames (20)")
-    add(commands, "prepare", "download and prepare the default models now, and not on first use", "recognize:prepare", "--device")
+    add(
+        commands,
+        "prepare",
+        "download and prepare the default models now, and not on first use",
+        "recognize:prepare",
+        "--device",
+    )
     return parser
 
 

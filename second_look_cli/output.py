@@ -12,7 +12,13 @@ def printable(text: object) -> str:
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     def cell(value: Any) -> str:
-        return "-" if value is None else f"{value:.{2 if abs(value) < 10 else 1}f}" if isinstance(value, float) else printable(value)
+        return (
+            "-"
+            if value is None
+            else f"{value:.{2 if abs(value) < 10 else 1}f}"
+            if isinstance(value, float)
+            else printable(value)
+        )
 
     columns = list(dict.fromkeys(key for row in rows for key in row))
     lines = [columns, *([cell(row.get(column)) for column in columns] for row in rows)]

@@ -41,6 +41,8 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     agent, cache = Agent.load(options.policy or SHIPPED), ViewCache(options.views)
     if cache.encoder_name != agent.encoder_name:
-        raise InputError(f"{options.views}: holds views of {cache.encoder_name}; the policy is for {agent.encoder_name}")
+        raise InputError(
+            f"{options.views}: holds views of {cache.encoder_name}; the policy is for {agent.encoder_name}"
+        )
     concepts = Vocabulary(Encoder(agent.encoder_name, "cpu")).concepts(categories())
     print_rows(evaluate_policy(agent, cache.read(options.split), concepts, categories("base")), options.json)

@@ -23,7 +23,10 @@ def baselines(
 ) -> dict[str, Head]:
     """All are trained on the same `count` shots a class."""
     embed, untrained = backbone.embed_texts, replace(model, lessons=())
-    shots, pool = draw_shots(dataset, dataset.resolve(model.classes), count, seed, backbone), embed_attributes(embed, model)
+    shots, pool = (
+        draw_shots(dataset, dataset.resolve(model.classes), count, seed, backbone),
+        embed_attributes(embed, model),
+    )
     if len(shots.classes) < len(model.classes):
         raise InputError(f"--baselines: {dataset.folder} has usable shots of only {', '.join(shots.classes)}")
 

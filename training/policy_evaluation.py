@@ -46,7 +46,9 @@ def evaluate_policy(agent: Agent, graph: ViewGraph, concepts: Concepts, base: Se
                 "gain low": low,  # over the single view: a paired 95% interval over objects
                 "gain high": high,
                 "confident": 100 * by_object(confident).mean(),
-                "precision": 100 * by_object(right & confident).sum() / by_object(confident).sum() if confident.any() else None,
+                "precision": 100 * by_object(right & confident).sum() / by_object(confident).sum()
+                if confident.any()
+                else None,
                 "metres": by_object(metres).mean(),
             }
         )
@@ -59,7 +61,12 @@ def _run(
     """For each start: whether the best guess was right, whether it was confident, and the metres travelled."""
     world, count = CachedWorld(graph, graph.starts), len(graph.starts)
     truth = graph.truth(graph.starts, concepts.labels).numpy()
-    right, confident, metres, going = np.zeros(count, bool), np.zeros(count, bool), np.zeros(count), np.ones(count, bool)
+    right, confident, metres, going = (
+        np.zeros(count, bool),
+        np.zeros(count, bool),
+        np.zeros(count),
+        np.ones(count, bool),
+    )
     for step in run_episode(world, agent, concepts, choose, moves):
         for row in np.flatnonzero(going):
             answer = Answer.of(step.belief[row], concepts.labels, DEFAULT_MIN_CONFIDENCE)

@@ -25,7 +25,9 @@ class Fusion(nn.Module):
         """Eq. 1: the global feature [B, D], of unit length."""
         used = views.informative
         frame_similarity = _frame_similarity(views.features, used)
-        queries = self.embed(torch.cat([concepts.similarity(views.features), frame_similarity, views.proprioception], -1))
+        queries = self.embed(
+            torch.cat([concepts.similarity(views.features), frame_similarity, views.proprioception], -1)
+        )
         attended, _ = self.attention(queries, queries, queries, key_padding_mask=~used, need_weights=False)
         weights = self.score(queries + attended).masked_fill(~used[..., None], -torch.inf).softmax(1)
         return functional.normalize((weights * views.features).sum(1), dim=-1)

@@ -148,7 +148,9 @@ class Driver:
         limits = self._limits
         top = np.array([limits.max_speed, limits.max_turn_speed])
         change = PERIOD * np.array([limits.max_acceleration, limits.max_turn_acceleration])
-        self._velocity = np.clip(np.clip((linear, angular), -top, top), self._velocity - change, self._velocity + change)
+        self._velocity = np.clip(
+            np.clip((linear, angular), -top, top), self._velocity - change, self._velocity + change
+        )
         self._has_moved = True
         self._robot.drive(*self._velocity.tolist())
 

@@ -43,7 +43,9 @@ class Mission:
             _log.exception("the goal failed")
             outcome, message = Outcome.ERROR, f"{type(error).__name__}: {error}"
         position = self._world.target.centre if self._world.target else None
-        return Report(outcome, message, self._answer, self._world.target_id, position, self._steps, self._driver.distance)
+        return Report(
+            outcome, message, self._answer, self._world.target_id, position, self._steps, self._driver.distance
+        )
 
     def _look(self, feedback: Callable[[int, str, Answer], None]) -> tuple[Outcome, str]:
         goal = self._goal

@@ -10,8 +10,6 @@ import numpy as np
 from builtin_interfaces.msg import Duration
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
-from second_look.action import Recognize
-from second_look.msg import DetectionArray
 from sensor_msgs.msg import Image
 
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer
@@ -25,6 +23,8 @@ from owod_ros.ros.decoding import decode_colour
 from owod_ros.ros.inputs import Topic
 from owod_ros.ros.messages import from_message
 from owod_ros.ros.node import to_seconds
+from second_look.action import Recognize
+from second_look.msg import DetectionArray
 
 SECONDS = 90
 THRESHOLD = 0.07  # OWL-ViT scores these plain renderings lower than photographs
@@ -53,7 +53,9 @@ def run_demo(room: Room, classes: Sequence[str], labels: Sequence[str]) -> tuple
             _log.info("detector: %-13s %.2f  %s", record["label"], record["score"], attributes)
 
         _log.info("sending a goal with %d labels", len(labels))
-        sent = client.send_goal_async(Recognize.Goal(labels=labels, time_allowance=Duration(sec=SECONDS)), recorder.on_feedback)
+        sent = client.send_goal_async(
+            Recognize.Goal(labels=labels, time_allowance=Duration(sec=SECONDS)), recorder.on_feedback
+        )
         wait(sent.done, 20, "the goal was not accepted")
         finished = sent.result().get_result_async()
         wait(finished.done, SECONDS + 30, "no result came")

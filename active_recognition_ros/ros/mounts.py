@@ -74,7 +74,9 @@ class Mounts:
     def _at(self, topic: Topic, header: Header) -> Any:
         message = topic.nearest(to_seconds(header.stamp), SKEW)
         if message is None:
-            raise Stopped(Outcome.SENSOR_STALE, f"{topic.name} has nothing within {SKEW} s of {header.frame_id}'s stamp")
+            raise Stopped(
+                Outcome.SENSOR_STALE, f"{topic.name} has nothing within {SKEW} s of {header.frame_id}'s stamp"
+            )
         return message
 
     def _from_tf(self, header: Header) -> np.ndarray:

@@ -9,8 +9,6 @@ from typing import Any
 import torch
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
-from second_look.action import Recognize
-from second_look.msg import Hypothesis
 
 from active_recognition_ros.geometry import Body
 from active_recognition_ros.recognition.confidence import Answer
@@ -23,6 +21,8 @@ from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
 from owod_ros.ros.messages import to_point
 from owod_ros.ros.node import ModelNode, declare, offload, run_node, to_seconds
 from owod_ros.settings import setting
+from second_look.action import Recognize
+from second_look.msg import Hypothesis
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,9 @@ class RecognizerNode(ModelNode):
         else:
             handle.abort()
         if handle.request.learn:
-            result.message += "; nothing was learned, because `learn` is not supported; use the detector's `teach` service"
+            result.message += (
+                "; nothing was learned, because `learn` is not supported; use the detector's `teach` service"
+            )
         self.get_logger().info(f"{Outcome(result.outcome).name}: {result.message}")
         return result
 

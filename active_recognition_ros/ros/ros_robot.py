@@ -10,7 +10,6 @@ from nav_msgs.msg import Odometry
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.publisher import Publisher
-from second_look.msg import DetectionArray
 from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -23,6 +22,7 @@ from owod_ros.ros.decoding import decode_colour
 from owod_ros.ros.inputs import STEADY, Camera, Topic
 from owod_ros.ros.node import to_seconds, to_stamp
 from owod_ros.settings import setting
+from second_look.msg import DetectionArray
 
 SAME_IMAGE = 0.05  # seconds
 

@@ -7,16 +7,18 @@ from pathlib import Path
 
 import numpy as np
 from rclpy.action import ActionClient
-from second_look.action import Recognize
-from second_look.msg import DetectionArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from active_recognition_ros.ros.processes import Sandbox
 from owod_ros.ros.decoding import encode
+from second_look.action import Recognize
+from second_look.msg import DetectionArray
 
 
-def time_nodes(frame: Callable[[int], np.ndarray], frames: int, device: str, memory: Callable[[int], int]) -> dict[str, float]:
+def time_nodes(
+    frame: Callable[[int], np.ndarray], frames: int, device: str, memory: Callable[[int], int]
+) -> dict[str, float]:
     """Both nodes start at once, as a launch file starts them. `memory` gives a process's peak, in MB."""
     with tempfile.TemporaryDirectory() as scratch, Sandbox(Path(scratch)) as sandbox:
         node, received = sandbox.node, []  # type: ignore[var-annotated]

@@ -11,12 +11,12 @@ os.environ.setdefault("MUJOCO_GL", "egl")
 with contextlib.suppress(ImportError):
     import triton  # noqa: F401
 
-import mujoco  # noqa: E402
+import mujoco
 
-from active_recognition_ros.geometry import Pose  # noqa: E402
-from active_recognition_ros.sim.interface import SCAN_ANGLES, SCAN_RANGE, Rendering, Simulator  # noqa: E402
-from active_recognition_ros.sim.mujoco_scene import Scene  # noqa: E402
-from active_recognition_ros.sim.rooms import Room, furnish  # noqa: E402
+from active_recognition_ros.geometry import Pose
+from active_recognition_ros.sim.interface import SCAN_ANGLES, SCAN_RANGE, Rendering, Simulator
+from active_recognition_ros.sim.mujoco_scene import Scene
+from active_recognition_ros.sim.rooms import Room, furnish
 
 
 class MujocoSimulator(Simulator):
@@ -86,7 +86,9 @@ class MujocoSimulator(Simulator):
         data.mocap_pos[0], data.mocap_quat[0] = camera[:3, 3], mat2quat(camera[:3, :3])
         mujoco.mj_kinematics(model, data)
         mujoco.mj_camlight(model, data)
-        mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, self._camera, mujoco.mjtCatBit.mjCAT_ALL, self._view)
+        mujoco.mjv_updateScene(
+            model, data, mujoco.MjvOption(), None, self._camera, mujoco.mjtCatBit.mjCAT_ALL, self._view
+        )
         self._view.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = self._view.flags[mujoco.mjtRndFlag.mjRND_IDCOLOR] = segments
         self._gl.make_current()
         mujoco.mjr_render(self._viewport, self._view, self._context)

@@ -61,7 +61,9 @@ class TeachableDetector(Detector):
         with self._lock:
             embed, name = self.backbone.embed_texts, self.model.with_classes([label]).classes[0]
             shots = collect_shots((replace(e, labels=[name]) for e in examples), [name], embed_classes(embed, [name]))
-            lesson = fit(shots.after(self.model.taught_shots()), self.model.attributes, embed_attributes(embed, self.model))
+            lesson = fit(
+                shots.after(self.model.taught_shots()), self.model.attributes, embed_attributes(embed, self.model)
+            )
             self._adopt(self._base, [*self._taught, lesson])
             return len(lesson.shots.labels)
 

@@ -13,7 +13,6 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
-from second_look.msg import DetectionArray
 from sensor_msgs.msg import Image
 
 from owod_ros.camera import object_points
@@ -30,6 +29,7 @@ from owod_ros.ros.lessons import LessonServices
 from owod_ros.ros.messages import to_message
 from owod_ros.ros.node import ModelNode, declare, run_node
 from owod_ros.settings import coerce, setting
+from second_look.msg import DetectionArray
 
 SILENCE = 5.0  # seconds without a frame before it is reported
 
@@ -69,7 +69,9 @@ class DetectorNode(ModelNode):
         memory = Path(own.memory).expanduser() if own.memory else default_memory(self.get_fully_qualified_name())
         # On the worker, so that the runtime's threads inherit its priority.
         backbone = self._worker.submit(Backbone, model.backbone, own.profile, shared.device, shared.threads).result()
-        self._detector = detector = TeachableDetector(model.with_classes(own.classes or model.classes), backbone, memory)
+        self._detector = detector = TeachableDetector(
+            model.with_classes(own.classes or model.classes), backbone, memory
+        )
         self.get_logger().info(f"{len(detector.head.classes)} known classes, on {detector.backbone.device}")
 
     def unload(self) -> None:
@@ -152,7 +154,9 @@ class DetectorNode(ModelNode):
         values = [KeyValue(key=key, value=value) for key, value in facts.items()]
         report = DiagnosticArray()
         report.header.stamp = self.get_clock().now().to_msg()
-        report.status = [DiagnosticStatus(level=level, name=self.get_fully_qualified_name(), message=message, values=values)]
+        report.status = [
+            DiagnosticStatus(level=level, name=self.get_fully_qualified_name(), message=message, values=values)
+        ]
         self._diagnostics.publish(report)
 
 

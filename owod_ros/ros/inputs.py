@@ -71,7 +71,9 @@ class Topic:
 
     def _match_publishers(self) -> None:
         offered = {info.qos_profile.reliability for info in self._node.get_publishers_info_by_topic(self.name)}
-        wanted = ReliabilityPolicy.RELIABLE if offered == {ReliabilityPolicy.RELIABLE} else ReliabilityPolicy.BEST_EFFORT
+        wanted = (
+            ReliabilityPolicy.RELIABLE if offered == {ReliabilityPolicy.RELIABLE} else ReliabilityPolicy.BEST_EFFORT
+        )
         if offered and wanted != self._reliability:
             self._node.destroy_subscription(self._subscription)
             self._subscribe(wanted)

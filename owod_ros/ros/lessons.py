@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from second_look.srv import Forget, Teach
 from std_srvs.srv import Trigger
 
 from owod_ros.detection.backbone import Features
@@ -17,6 +16,7 @@ from owod_ros.detection.teaching import MAX_IMAGES, TeachableDetector
 from owod_ros.errors import InputError
 from owod_ros.ros.decoding import decode_colour
 from owod_ros.ros.node import offload
+from second_look.srv import Forget, Teach
 
 RECENT_FRAMES = 5
 
@@ -40,7 +40,10 @@ class LessonServices:
             try:
                 if (detector := self._detector()) is None:
                     raise InputError("the detector is not configured")
-                response.message, response.success = await offload(self._node, self._worker, act, detector, request), True
+                response.message, response.success = (
+                    await offload(self._node, self._worker, act, detector, request),
+                    True,
+                )
             except Exception as error:  # the caller hears the cause, and the node carries on as it was
                 response.message = str(error)
             self._node.get_logger().info(f"{name}: {response.message}")

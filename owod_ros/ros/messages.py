@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point
-from second_look.msg import Attribute, Detection, DetectionArray
 from std_msgs.msg import Header
 
 from owod_ros.detection.detections import Detections
+from second_look.msg import Attribute, Detection, DetectionArray
 
 
 def to_point(position: np.ndarray | None) -> Point:

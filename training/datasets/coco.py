@@ -47,7 +47,12 @@ def _parse_coco(document: dict[str, Any], path: Path, images: Path) -> Dataset:
     samples = []
     for entry in document["images"]:
         name = PureWindowsPath(entry["file_name"])  # which reads both kinds of slash
-        places = (images / name.as_posix(), path.parent / name.as_posix(), images / name.name, images / "default" / name.as_posix())
+        places = (
+            images / name.as_posix(),
+            path.parent / name.as_posix(),
+            images / name.name,
+            images / "default" / name.as_posix(),
+        )
         image = next((place for place in places if place.is_file()), None)
         if image is None:
             raise InputError(f"{path}: names the image {entry['file_name']}, which is not in {images}")

@@ -29,7 +29,9 @@ def read_voc(folder: Path, split: str) -> Dataset | None:
         if missing := [name for name in names if name not in by_name]:
             raise InputError(f"{listing}: names the image {missing[0]}, which is not in {images}")
         files = {by_name[name]: files[by_name[name]] for name in names}
-    samples = [_read_sample(image, path) if path.exists() else make_sample(image, [], []) for image, path in files.items()]
+    samples = [
+        _read_sample(image, path) if path.exists() else make_sample(image, [], []) for image, path in files.items()
+    ]
     return Dataset(folder, sorted({label for sample in samples for label in sample.labels}), samples)
 
 
@@ -40,7 +42,9 @@ def _read_sample(image: Path, path: Path) -> Sample:
         names = [entry.findtext("name", "").strip() for entry in objects]
         if not all(names):
             raise ValueError("an object has no name")
-        boxes = np.array([[entry.findtext(f"bndbox/{corner}", "nan") for corner in CORNERS] for entry in objects], float)
+        boxes = np.array(
+            [[entry.findtext(f"bndbox/{corner}", "nan") for corner in CORNERS] for entry in objects], float
+        )
         stated = (float(root.findtext("size/width") or 0), float(root.findtext("size/height") or 0))
     except (ElementTree.ParseError, ValueError) as error:
         raise InputError(f"{path}: not valid Pascal VOC: {error}") from None

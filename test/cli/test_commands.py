@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from active_recognition_ros.recognition.encoder import crop
+from second_look_cli.main import main
+
+
+@pytest.fixture
+def run(capsys):
+    def run_command(*arguments, status=0):
+        assert main([str(argument) for argument in arguments]) == status
+        return capsys.readouterr()
+
+    return run_command
+
+
+@pytest.fixture(scope="module")
+def data(studio, tmp_path_factory):
+    """A YOLO data set of renderings."""
+    folder = tmp_path_factory.mktemp("data")
+    (folder / "classes.txt").write_text("chair\nsofa\nstool\n")
+    for number, kind in enumerate(("chair", "sofa", "stool")):
+        photographs = studio.photographs(studio.item(kind), azimuths=(-0.5, -1.5, -2.5, -1, -2), distance=2.8)
+        for view, (rgb, box) in enumerate(photographs):
+            split = folder / ("train" if view < 3 else "test")
+            for part in ("images", "labels"):
+                (split / part).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(rgb).save(split / "images" / f"{kind}{view}.png")
+            row = np.concatenate([(box[:2] + box[2:]) / 2, box[2:] - box[:2]]) / (640, 480, 640, 480)
+            (split / "labels" / f"{kind}{view}.txt").write_text(" ".join(map(str, [number, *row])))
+    return folder
+
+
+def test_train_detect_evaluate_and_add_a_class(run, data, tmp_path):
+    run("train", "detector", data, "--classes", "Chair, sofa", "--out", tmp_path / "first")
+    image = data / "test" / "images" / "sofa3.png"
+    record = json.loads(run("detect", image, "--model", tmp_path / "first", "--json", "--draw", tmp_path / "drawn").out)
+    assert list(record) == ["image", "width", "height", "detections"]
+    assert list(record["detections"][0]) == ["box", "label", "known", "score", "attributes"]
+    assert record["detections"][0]["label"] == "sofa"
+    assert (tmp_path / "drawn" / "sofa3.png").read_bytes() != image.read_bytes()
+
+    results = json.loads(run("eval", "detector", data, "--model", tmp_path / "first", "--baselines", "--json").out)
+    assert results["model"]["one_label"]["known"]["ap_all_point"] > 90
+    assert {"text only", "mean shots", "PASS as printed", "ours, no selection"} < set(results)
+
+    run("train", "detector", data, "--classes", "stool", "--from", tmp_path / "first", "--out", tmp_path / "second")
+    task_2 = json.loads(run("eval", "detector", data, "--model", tmp_path / "second", "--json").out)["model"]["rwd"]
+    assert task_2["previously_known"]["ap_all_point"] >= results["model"]["rwd"]["known"]["ap_all_point"] - 2
+    assert task_2["currently_known"]["ap_all_point"] > 90
+    assert "previously known" in run("eval", "detector", data, "--model", tmp_path / "second").out
+
+
+def test_a_video_gives_a_line_a_frame(run, chair, tmp_path):
+    video = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (640, 480))
+    for _ in range(2):
+        video.write(cv2.cvtColor(chair[0], cv2.COLOR_RGB2BGR))
+    video.release()
+    lines = run("detect", tmp_path / "clip.avi", "--json", "--draw", tmp_path / "out").out.splitlines()
+    assert [(record["frame"], record["detections"][0]["label"]) for record in map(json.loads, lines)] == [
+        (0, "chair"),
+        (1, "chair"),
+    ]
+    assert len(list((tmp_path / "out").iterdir())) == 2
+
+
+def test_a_corrupt_image_is_named_and_the_others_go_on(run, chair, tmp_path, caplog):
+    (tmp_path / "a.jpg").write_text("no picture")
+    Image.fromarray(chair[0]).save(tmp_path / "b.jpg")
+    assert len(run("detect", tmp_path, "--json", status=2).out.splitlines()) == 1
+    assert "a.jpg: not an image" in caplog.text
+
+
+def test_drawings_never_replace_their_inputs(run, data):
+    assert "would replace" in run("detect", data / "test/images", "--draw", data / "test/images", status=2).err
+
+
+def test_recognize(run, chair, tmp_path):
+    Image.fromarray(crop(*chair)).save(tmp_path / "a.png")
+    answer = json.loads(run("recognize", tmp_path / "a.png", "--labels", "chair,bed", "--json").out)
+    assert list(answer) == ["label", "confidence", "confident", "none_of_these", "top"]
+    assert (answer["label"], answer["confident"]) == ("chair", True)
+    assert run("recognize", tmp_path / "a.png", "--labels", "banana").out.startswith("none of these")
+
+
+def test_views_resume_and_train_a_policy_that_can_be_scored(run, tmp_path):
+    cache, policy = tmp_path / "views", tmp_path / "policy"
+    run("views", "--out", cache, "--limit", 1, "--rooms", 1, "--splits", "train")
+    before = {path: path.stat().st_mtime_ns for path in cache.glob("*/*")}
+    assert "no val views" in run("train", "policy", cache, "--out", policy, status=2).err
+    run("views", "--out", cache, "--limit", 1, "--rooms", 1)
+    assert before.items() < {path: path.stat().st_mtime_ns for path in cache.glob("*/*")}.items()
+    run("train", "policy", cache, "--out", policy, "--iterations", 1)
+    rows = json.loads(run("eval", "policy", cache, "--policy", policy, "--json").out)
+    assert rows[0]["metres"] == 0 < rows[2]["metres"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("detect missing.jpg", "missing.jpg: no such file"),
+        ("detect . --threshold 3", "--threshold"),
+        ("detect . --classes ,", "--classes"),
+        ("train detector . --out model", "found no train split"),
+        ("eval policy .", "not a view cache"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(arguments, cause, tmp_path):
+    command = [sys.executable, "-m", "second_look_cli", *arguments.split()]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (run.returncode, run.stdout, len(run.stderr.splitlines())) == (2, "", 1) and cause in run.stderr

@@ -1,0 +1,71 @@
+"""Real models and real renderings, made once. The tests need no data set."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from active_recognition_ros.geometry import Pose, bearing
+from active_recognition_ros.recognition.recognizer import Recognizer
+from active_recognition_ros.sim.furniture import catalogue
+from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
+from active_recognition_ros.sim.rooms import Item, Room
+from owod_ros.detection.backbone import Backbone
+from owod_ros.detection.detector import Detector
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+
+PIECES = {"chair": "Scopia#chair4", "sofa": "Blend Swap CC-0#couch", "stool": "Kator Legaz#bar-stool"}
+
+
+class Studio:
+    """Builds small rooms by hand, and photographs their first item."""
+
+    @staticmethod
+    def item(kind, x=0.0, y=0.0, **changes):
+        piece = catalogue()[PIECES[kind]]
+        return replace(Item(piece.id, piece.size, x, y, 0.0, 0.0), **changes)
+
+    @staticmethod
+    def room(*items, start=(0.0, -2.2, np.pi / 2)):
+        return Room((8.0, 8.0), (0.9, 0.88, 0.82), (0.6, 0.5, 0.4), items, Pose(*start))
+
+    def photographs(self, item, azimuths=(-1.2,), distance=2.2):
+        """(rgb, box) pairs."""
+        with MujocoSimulator(self.room(item)) as simulator:
+            simulator.reset(0)
+            found = []
+            for azimuth in azimuths:
+                position = distance * np.array([np.cos(azimuth), np.sin(azimuth)])
+                simulator.pose = Pose(*position, bearing(position, item.centre))
+                simulator.head[1] = simulator.body.tilt_towards(position, item.centre)
+                rows, columns = np.nonzero(simulator.instances() == 0)
+                box = np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], float)
+                found.append((simulator.render().rgb, box))
+            return found
+
+
+@pytest.fixture(scope="session")
+def studio():
+    return Studio()
+
+
+@pytest.fixture(scope="session")
+def chair(studio):
+    return studio.photographs(studio.item("chair"))[0]
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    return Backbone(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return Detector.open(classes=["chair", "table"], device="cpu")
+
+
+@pytest.fixture(scope="session")
+def recognizer():
+    return Recognizer(device="cpu")

@@ -1,0 +1,30 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from active_recognition_ros.recognition.confidence import Answer
+from active_recognition_ros.robot.goal import Report
+from active_recognition_ros.robot.interface import Outcome
+from second_look_training.demo_room import demo_room, judge
+
+
+def test_the_whole_loop_over_dds(tmp_path):
+    command = [Path(sys.executable).with_name("second-look"), "demo"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400)
+    assert run.returncode == 0, run.stderr
+    assert "detector: unknown" in run.stderr
+    assert re.match(r"CONFIDENT: .* Right", run.stdout), run.stdout
+    assert float(re.search(r"([\d.]+) m:", run.stdout)[1]) > 0.5
+    with Image.open(tmp_path / "demo" / "episode.gif") as picture:
+        assert picture.n_frames > 5
+
+
+def test_a_wrong_answer_is_shown_as_wrong():
+    room = demo_room(0)
+    report = Report(Outcome.CONFIDENT, "", Answer([("zebra", 0.95)], 0, 0.9), position=np.array(room.items[0].centre))
+    verdict, right = judge(room, report)
+    assert "WRONG" in verdict and not right
