@@ -76,4 +76,8 @@ class Body:
     def tilt_towards(self, position: np.ndarray, point: np.ndarray) -> float:
         """The tilt that centres a point [3] when the base stands at `position` [2] and faces it."""
         pitch = math.atan2(self.camera_mount[2] - point[2], math.dist(position, point[:2]))
-        return float(np.clip(pitch - self.camera_mount[4], *self.tilt_limits))
+        return self.tilt_for(pitch)
+
+    def tilt_for(self, pitch: float) -> float:
+        """The tilt, within its limits, that points the camera `pitch` below the horizon."""
+        return min(max(pitch - self.camera_mount[4], self.tilt_limits[0]), self.tilt_limits[1])

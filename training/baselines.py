@@ -58,7 +58,7 @@ def _mean_lesson(shots: Shots) -> Lesson:
 
 
 class NoAttributes(Head):
-    attribute_handicap = 100.0
+    attribute_handicap, attribute_contrast = 100.0, 0.0
 
 
 class MeanShots(Head):

@@ -21,7 +21,7 @@ def cached_features(backbone: Backbone, images: Sequence[Path]) -> Iterator[Feat
         if not path.exists():
             rgb = read_image(image)
             features = backbone(rgb)
-            boxes = features.boxes / np.tile(np.float32(rgb.shape[1::-1]), 2)
+            boxes = features.boxes / np.array(rgb.shape[1::-1] * 2, np.float32)
             arrays = {**vars(features), "boxes": boxes, "embeddings": features.embeddings.astype(np.float16)}
             write_atomically(path, safetensors.numpy.save(arrays))
         yield Features(**{name: array.astype(np.float32) for name, array in safetensors.numpy.load_file(path).items()})

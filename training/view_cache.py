@@ -76,7 +76,8 @@ class ViewCache:
         write_atomically(self.folder / entry.split / f"{name}.safetensors", data)
 
     def read(self, split: str) -> ViewGraph:
-        shards, objects, categories = [], [], []
+        shards, categories = [], []
+        objects: list[str] = []
         for path in sorted((self.folder / split).glob("*.safetensors")):
             try:
                 with safetensors.safe_open(path, "pt") as file:
@@ -105,8 +106,8 @@ class CachedWorld:
 
     def observe(self) -> Views:
         graph, node = self._graph, self._node
-        poses = (graph.polar[nodes].numpy() for nodes in (self._start, self._previous, node))
-        pose = torch.from_numpy(proprioception(*poses, nearest=graph.nearest[node].numpy()))
+        start, previous, now = (graph.polar[nodes].numpy() for nodes in (self._start, self._previous, node))
+        pose = torch.from_numpy(proprioception(start, previous, now, graph.nearest[node].numpy()))
         return Views(*(x[:, None] for x in (graph.features[node], graph.thumbnails[node], pose, graph.seen[node])))
 
     def allowed(self) -> Tensor:

@@ -84,4 +84,4 @@ def _tokenizer(architecture: str, text_config: dict[str, Any]) -> tuple[Tokenize
         ]
         tokenizer.normalizer = normalizers.Sequence(steps + [tokenizer.normalizer] * bool(tokenizer.normalizer))
     pad = read_json(hub_file(repository, "tokenizer_config.json"))["pad_token"]
-    return tokenizer, tokenizer.token_to_id(pad["content"] if isinstance(pad, dict) else pad)
+    return tokenizer, tokenizer.get_vocab()[pad["content"] if isinstance(pad, dict) else pad]

@@ -13,7 +13,7 @@ from owod_ros.settings import setting
 
 PERIOD = 0.05  # seconds
 HEAD_SPEED = 1.0  # rad/s
-DRIVING_TILT = 0.55  # shows the floor ahead and any tabletop over it
+DRIVING_PITCH = 0.55  # shows the floor ahead and any tabletop over it
 SETTLING = 0.1  # seconds after odometry reads still
 
 
@@ -60,7 +60,7 @@ class Driver:
 
     def go(self, destination: np.ndarray) -> bool:
         """Drive straight to a point. Returns false, standing still, if the way is or becomes blocked."""
-        self._aim(DRIVING_TILT - self._body.camera_mount[4])
+        self._aim(self._body.tilt_for(DRIVING_PITCH))
         self._turn_to(destination)
         settled = self.settle()
         for _ in self._ticks(3, "no new depth image came", Outcome.SENSOR_STALE):
@@ -135,7 +135,7 @@ class Driver:
     def _aim(self, tilt: float) -> None:
         if (head := self._robot.head()) is not None:
             self._check()
-            self._head_goal = goal = np.array([0, np.clip(tilt, *self._body.tilt_limits)])
+            self._head_goal = goal = np.array([0, tilt])
             self._robot.aim_head(goal[0], goal[1], max(0.2, np.abs(goal - head).max() / HEAD_SPEED))
 
     def _brake(self) -> None:

@@ -35,7 +35,8 @@ class RecognizerNode(ModelNode):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("recognizer", **options)
-        self._settings, self._body, self._limits = (declare(self, s) for s in (RecognizerSettings, Body, Limits))
+        self._settings = declare(self, RecognizerSettings)
+        self._body, self._limits = declare(self, Body), declare(self, Limits)
         self._robot = RosRobot(self, self._body, declare(self, SensorSettings))
         self._recognizer: Recognizer | None = None
         self._missions: dict[bytes, Mission] = {}

@@ -1,8 +1,10 @@
 """The `sim_bridge` node: a simulated robot behind the topics of a real one."""
 
 import math
+import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -159,4 +161,5 @@ def _quaternion(matrix: np.ndarray) -> Quaternion:
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("large_images.xml")))
     run_node(SimBridge)

@@ -102,7 +102,7 @@ def furnish(
     """A room with `target` in the open, and five or six of `others` around it. Both default to home furniture."""
     rng = np.random.default_rng(seed)
     others = others or home_furniture()
-    target = target or others[rng.integers(len(others))]
+    target = target or others[int(rng.integers(len(others)))]
     size = rng.uniform(6.5, 8.5, 2)
     items = [_place(target, rng.uniform(-1, 1, 2) * (size / 2 - 2.2), rng.uniform(0, math.tau), rng)]
     while True:
@@ -117,7 +117,7 @@ def furnish(
 
     count = rng.integers(6, 8)
     for _ in range(200):
-        piece = others[rng.integers(len(others))]
+        piece = others[int(rng.integers(len(others)))]
         position, yaw = rng.uniform(-0.5, 0.5, 2) * size, rng.uniform(0, math.tau)
         if len(items) > 2:  # after the first two, furniture stands with its back to a wall
             wall = int(rng.integers(4))

@@ -57,7 +57,8 @@ def assign(
     counts = truth.bincount()
     attributes = torch.tensor(pool, requires_grad=True)
     mapping = torch.zeros(len(pool), len(counts), requires_grad=True)
-    optimizer = torch.optim.Adam([{"params": [attributes]}, {"params": [mapping], "lr": 0.2}], settings.learning_rate)
+    optimizer = torch.optim.Adam([attributes], settings.learning_rate)
+    optimizer.add_param_group({"params": [mapping], "lr": 0.2})
     alpha, sizes = curriculum(len(pool), PER_CLASS * len(counts), STEPS)
     # The last stretch has no selection, so that the attributes that remain can settle.
     schedule = {settings.epochs * step // (STEPS + 2): size for step, size in enumerate(sizes, 1) if settings.select}

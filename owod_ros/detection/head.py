@@ -24,7 +24,7 @@ SAME_OBJECT, SAME_BOX = 0.5, 0.8  # IoU
 SYNONYM = 0.75  # cosine of texts
 SLOPE = 1.5  # makes OWL-ViT's logits into the odds that a box is right
 TYPICAL_SIMILARITY = 0.18  # of a box to a lesson; more speaks for the class, less against
-TYPICAL_SCALE = 13.0
+TYPICAL_SCALE, TYPICAL_CONTRAST = 13.0, 4.0
 BACKGROUND = ("floor", "wall", "ceiling", "ground", "sky", "water", "shadow", "darkness", "blank image")
 
 
@@ -47,6 +47,7 @@ def embed_attributes(embed: Embed, model: Model) -> np.ndarray:
 
 class Head:
     attribute_handicap = 1.0  # an attribute fits many more boxes than a noun does
+    attribute_contrast = 0.6
 
     def __init__(self, model: Model, embed: Embed, other_nouns: Sequence[str] | None = None) -> None:
         """`other_nouns` replaces the built-in list of what an unknown object might be."""
@@ -90,11 +91,14 @@ class Head:
         # Eq. 11, p_ID: some selected attribute describes the box, or some other noun names it.
         described = (attributes + self._attribute_bias).max(1)
         best = np.partition(np.pad(rivals, ((0, 0), (5, 0)), constant_values=-np.inf), -5, axis=1)[:, -5:]
-        relevance = np.maximum((best.max(1) + best.mean(1)) / 2, described) + 0.2 * (features.scales - TYPICAL_SCALE)
+        relevance = np.maximum((best.max(1) + best.mean(1)) / 2, described)
+        # Clutter fits all the selected attributes a little. An object fits some words far better than the rest.
+        relevance += self.attribute_contrast * (relevance - attributes.mean(1) - TYPICAL_CONTRAST)
+        relevance += 0.2 * (features.scales - TYPICAL_SCALE)
         # Eq. 12, p_OOD: that description beats the best class's name, and the box is unlike the class's shots.
         winner = (np.arange(len(known)), known.argmax(1))
         novelty = np.maximum(best.max(1), described) - text[winner] - 1.8 * visual[winner]
-        unknown = relevance + 0.8 - 0.7 * _softplus(-novelty)
+        unknown = relevance + 1.1 - 0.7 * _softplus(-novelty)
 
         background = stuff.max(1, initial=-np.inf) - np.maximum(known.max(1), best.max(1))
         penalty = 2 * background.clip(0, 10)

@@ -48,7 +48,8 @@ class ImageTower(nn.Module):
         patches = rgb.reshape(side, len(rgb) // side, side, -1).transpose(1, 2).reshape(side * side, -1)
         tokens = patches.to(self.patch_weight.dtype) @ self.patch_weight + self.patch_bias + self.positions
         tokens = self.norm_in(torch.cat([self.class_token, tokens]))
-        box_bias, counts, mask = self.box_bias, torch.ones_like(self.box_bias[:, :1]), None
+        box_bias: Tensor = self.box_bias
+        counts, mask = torch.ones_like(box_bias[:, :1]), None
         for index, layer in enumerate(self.layers):
             if self.merges.get(index):
                 keys = layer.self_attn.k_proj(layer.layer_norm1(tokens[1:]))

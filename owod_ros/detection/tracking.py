@@ -31,8 +31,8 @@ class Tracker:
         if self._tracks and len(boxes):
             affinity = self._affinity(boxes, embeddings)
             while affinity.max() >= LEAST_MATCH:
-                row, column = np.unravel_index(affinity.argmax(), affinity.shape)
-                matched[int(row)] = self._tracks[column]
+                row, column = divmod(int(affinity.argmax()), len(self._tracks))
+                matched[row] = self._tracks[column]
                 affinity[row], affinity[:, column] = -1, -1
         for track in self._tracks:
             track.misses += 1

@@ -4,6 +4,7 @@ import logging
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -147,8 +148,9 @@ def run_node(create: Callable[[], Node]) -> None:
     finally:
         if isinstance(node, ModelNode):
             node.on_deactivate()
-            for _ in range(500):
-                if node.is_busy():
-                    executor.spin_once(timeout_sec=0.02)
+            deadline, until = time.monotonic() + 10, 0.0
+            while (now := time.monotonic()) < deadline and (node.is_busy() or now < until):
+                until = now + 0.3 if node.is_busy() else until  # a moment more, for the result to go out
+                executor.spin_once(timeout_sec=0.02)
         node.destroy_node()
         rclpy.shutdown()

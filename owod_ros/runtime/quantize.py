@@ -103,7 +103,7 @@ def _is_large_product(node: ir.Node) -> bool:
     shape, weight = _input(node, 0).shape, _input(node, 1).const_value
     if shape is None or weight is None or len(weight.shape) != 2:
         return False
-    return weight.size >= SMALLEST_WEIGHT and np.prod(shape.numpy()[:-1]) >= FEWEST_TOKENS
+    return weight.size >= SMALLEST_WEIGHT and int(np.prod(shape.numpy()[:-1])) >= FEWEST_TOKENS
 
 
 def _after_last_attention_block(graph: ir.Graph) -> set[ir.Node]:

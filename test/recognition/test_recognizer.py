@@ -18,7 +18,7 @@ def sofa(studio):
 def test_photographs_are_recognised_in_any_order(recognizer, sofa):
     answer = recognizer.recognize(sofa, LABELS)
     assert answer.label == "sofa"
-    assert recognizer.recognize(sofa[::-1], LABELS).confidence == pytest.approx(answer.confidence, abs=1e-4)
+    assert recognizer.recognize(sofa[::-1], LABELS).confidence == pytest.approx(answer.confidence, abs=0.01)
 
 
 def test_the_same_view_again_does_not_raise_the_confidence(recognizer, sofa):

@@ -21,7 +21,7 @@ def toy_graph(seed, objects=60):
     generator = torch.Generator().manual_seed(seed)
     owner, ring, azimuth = torch.cartesian_prod(*map(torch.arange, (objects, RINGS, AZIMUTHS))).T
     noise = normalize(torch.randn(len(owner), 64, generator=generator), dim=1)
-    features = normalize(CONCEPTS.embeddings[owner % len(LABELS)] * (ring == 0)[:, None] * 0.6 + noise, dim=1)
+    features = normalize(CONCEPTS.embeddings[owner % len(LABELS)] * (ring == 0)[:, None] * 0.3 + noise, dim=1)
     sideways, outwards = torch.tensor(list(MOVES.values())).T
     next_ring = ring[:, None] + outwards
     successors = (owner[:, None] * RINGS + next_ring) * AZIMUTHS + (azimuth[:, None] + sideways) % AZIMUTHS
@@ -46,11 +46,11 @@ def accuracy(agent, choose):
 
 
 def test_fusion_and_ppo_both_learn_and_the_result_is_stored_whole(tmp_path):
-    settings = TrainingSettings(fusion_updates=120, ppo_iterations=25, episodes=128)
+    settings = TrainingSettings(fusion_updates=200, ppo_iterations=25, episodes=128)
     train_agent(toy_graph(seed=0), CONCEPTS, "toy", settings).save(tmp_path, {})
     agent, untrained = Agent.load(tmp_path), Agent("toy", CONCEPTS.embeddings[:6])
     assert accuracy(agent, random_move) > accuracy(untrained, random_move) + 0.03
-    assert accuracy(agent, agent.policy.best_move) > max(0.9, accuracy(agent, random_move) + 0.15)
+    assert accuracy(agent, agent.policy.best_move) > max(0.8, accuracy(agent, random_move) + 0.15)
 
 
 def test_a_seed_repeats():

@@ -50,8 +50,8 @@ def split_folder(folder: Path, split: str) -> Path | None:
 def make_sample(image: Path, boxes: list[Any], labels: list[str]) -> Sample:
     """Boxes are clipped to the image, and those with no area are dropped."""
     corners = np.array(boxes, np.float32).reshape(-1, 4).clip(0, 1)
-    keep = (corners[:, 2:] > corners[:, :2]).all(1)
-    return Sample(image, corners[keep], [label for label, kept in zip(labels, keep, strict=True) if kept])
+    keep = np.flatnonzero((corners[:, 2:] > corners[:, :2]).all(1))
+    return Sample(image, corners[keep], [labels[row] for row in keep])
 
 
 def to_fractions(boxes: np.ndarray, image: Path, stated: tuple[Any, Any], labels: Path) -> np.ndarray:
