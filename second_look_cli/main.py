@@ -45,7 +45,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--seed": {"type": ranged(int, 0, 2**31), "default": 0, "metavar": "N"},
     "--shots": {"type": ranged(int, 1), "default": 100, "metavar": "N", "help": "labelled boxes a class (100)"},
     "--out": {"type": Path, "required": True, "metavar": "DIR"},
-    "--backbone": {"metavar": "NAME", "help": "an OWL-ViT, by hub name or folder"},
+    "--encoder": {"metavar": "NAME", "help": "an open_clip ARCHITECTURE/TAG"},
+    "--backbone": {"metavar": "NAME", "help": "an OWL-ViT or OWLv2, by hub name or folder"},
 }
 
 
@@ -88,22 +89,24 @@ def build_parser() -> Parser:
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
     command.add_argument("--iterations", type=ranged(int, 1), default=150, metavar="N", help="of PPO (150)")
 
-    evaluate = commands.add_parser("eval", help="score a detector or a policy").add_subparsers(required=True)
+    evaluate = commands.add_parser("eval", help="score a detector, an encoder or a policy").add_subparsers(required=True)
     summary, options = "score a detector on the test split", "--model --classes --threshold --profile --device --json"
     command = add(evaluate, "detector", summary, "detector_training:evaluate", f"{options} --shots --seed")
     command.add_argument("--baselines", action="store_true", help="also train and score the baselines and ablations")
+    command.add_argument("data", type=Path, metavar="DATA", help="a YOLO, COCO or VOC folder")
+    summary = "score the fast encoder beside float32, on crops of the test split"
+    command = add(evaluate, "encoder", summary, "policy:evaluate_encoder", "--encoder --device --json")
     command.add_argument("data", type=Path, metavar="DATA", help="a YOLO, COCO or VOC folder")
     command = add(evaluate, "policy", "score a policy on cached views", "policy:evaluate", "--policy --json")
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
     command.add_argument("--split", default="val", choices=("train", "val", "test"))
 
     command = add(
-        commands, "views", "build or resume a cache of views in furnished rooms", "policy:views", "--out --device"
+        commands, "views", "build or resume a cache of views in furnished rooms", "policy:views", "--out --encoder --device"
     )
     command.add_argument("--splits", type=names, default=["train", "val"], metavar="a,b", help="of train, val and test")
-    command.add_argument("--rooms", type=ranged(int, 1), default=2, metavar="N", help="for each object (2)")
+    command.add_argument("--rooms", type=ranged(int, 1), default=1, metavar="N", help="for each object (1)")
     command.add_argument("--limit", type=ranged(int, 1), metavar="N", help="objects of each split; default: all")
-    command.add_argument("--encoder", metavar="NAME", help="an open_clip ARCHITECTURE/TAG")
 
     command = add(
         commands,

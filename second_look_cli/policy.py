@@ -1,4 +1,4 @@
-"""`second-look views`, `train policy` and `eval policy`."""
+"""`second-look views`, `train policy`, `eval policy` and `eval encoder`."""
 
 from argparse import Namespace
 from dataclasses import asdict
@@ -10,6 +10,8 @@ from owod_ros.errors import InputError
 from owod_ros.storage import check_model_destination
 from second_look_cli.output import print_rows
 from second_look_training.calibration import calibrate
+from second_look_training.datasets import load_dataset
+from second_look_training.encoder_evaluation import evaluate_encoders
 from second_look_training.furniture_split import categories
 from second_look_training.policy_evaluation import evaluate_policy
 from second_look_training.view_cache import ViewCache
@@ -46,3 +48,9 @@ def evaluate(options: Namespace) -> None:
         )
     concepts = Vocabulary(Encoder(agent.encoder_name, "cpu")).concepts(categories())
     print_rows(evaluate_policy(agent, cache.read(options.split), concepts, categories("base")), options.json)
+
+
+def evaluate_encoder(options: Namespace) -> None:
+    dataset, name = load_dataset(options.data, "test"), options.encoder or DEFAULT_ENCODER
+    encoders = {precision: Encoder(name, options.device, precision=precision) for precision in ("float32", "int8")}
+    print_rows(evaluate_encoders(dataset, encoders), options.json)

@@ -7,6 +7,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
 import onnx_ir as ir
 import onnxscript.optimizer
 import torch
@@ -43,8 +44,21 @@ def _to_onnx(module: torch.nn.Module, example: torch.Tensor, dynamic_shapes: tup
     )
     assert program is not None
     # Fold every transposed or sliced weight, however large, so that products read constants.
+    _fold_splits(program.model.graph)
     onnxscript.optimizer.optimize(program.model, input_size_limit=2**30, output_size_limit=2**30)
     return program.model
+
+
+def _fold_splits(graph: ir.Graph) -> None:
+    """torch's attention splits one weight into q, k and v, and the optimiser leaves nodes with several outputs."""
+    for node in graph:
+        weight = node.inputs[0].const_value if node.op_type == "Split" and node.inputs[0] else None
+        if weight is not None and "num_outputs" in node.attributes:
+            parts = np.split(weight.numpy(), len(node.outputs), node.attributes.get_int("axis", 0))
+            for output, part in zip(node.outputs, parts, strict=True):
+                constant = ir.val(f"{output.name}_folded", const_value=ir.tensor(np.ascontiguousarray(part)))
+                graph.register_initializer(constant)
+                ir.convenience.replace_all_uses_with(output, constant)
 
 
 def main() -> None:

@@ -89,6 +89,10 @@ def test_recognize(run, chair, tmp_path):
     assert run("recognize", tmp_path / "a.png", "--labels", "banana").out.startswith("none of these")
 
 
+def test_the_fast_encoder_scores_as_float32_does(run, data):
+    assert [row["top-1"] for row in json.loads(run("eval", "encoder", data, "--json").out)] == [100, 100]
+
+
 def test_views_resume_and_train_a_policy_that_can_be_scored(run, tmp_path):
     cache, policy = tmp_path / "views", tmp_path / "policy"
     run("views", "--out", cache, "--limit", 1, "--rooms", 1, "--splits", "train")
