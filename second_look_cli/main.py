@@ -1,6 +1,7 @@
 """Parses the arguments. Nothing heavy is imported until a command runs, so that --help is instant."""
 
 import argparse
+import io
 import logging
 import os
 import pkgutil
@@ -89,7 +90,9 @@ def build_parser() -> Parser:
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
     command.add_argument("--iterations", type=ranged(int, 1), default=150, metavar="N", help="of PPO (150)")
 
-    evaluate = commands.add_parser("eval", help="score a detector, an encoder or a policy").add_subparsers(required=True)
+    evaluate = commands.add_parser("eval", help="score a detector, an encoder or a policy").add_subparsers(
+        required=True
+    )
     summary, options = "score a detector on the test split", "--model --classes --threshold --profile --device --json"
     command = add(evaluate, "detector", summary, "detector_training:evaluate", f"{options} --shots --seed")
     command.add_argument("--baselines", action="store_true", help="also train and score the baselines and ablations")
@@ -102,7 +105,11 @@ def build_parser() -> Parser:
     command.add_argument("--split", default="val", choices=("train", "val", "test"))
 
     command = add(
-        commands, "views", "build or resume a cache of views in furnished rooms", "policy:views", "--out --encoder --device"
+        commands,
+        "views",
+        "build or resume a cache of views in furnished rooms",
+        "policy:views",
+        "--out --encoder --device",
     )
     command.add_argument("--splits", type=names, default=["train", "val"], metavar="a,b", help="of train, val and test")
     command.add_argument("--rooms", type=ranged(int, 1), default=1, metavar="N", help="for each object (1)")
@@ -129,6 +136,8 @@ def build_parser() -> Parser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     for package in ("owod_ros", "active_recognition_ros", "second_look_training", "second_look_cli"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """Average precision at IoU 0.5, as Pascal VOC and the Real-World Object Detection benchmark define it."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -15,7 +16,7 @@ class Scorer:
 
     def __init__(self) -> None:
         self.objects: Counter[str] = Counter()
-        self._outcomes: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+        self._outcomes: dict[str, array] = defaultdict(lambda: array("d"))  # score, right, score, right, ...
 
     def add(
         self, boxes: np.ndarray, labels: Sequence[str], scores: np.ndarray, truth: np.ndarray, names: Sequence[str]
@@ -29,16 +30,17 @@ class Scorer:
             right = best >= 0 and overlap[row, best] >= MATCH and best not in taken
             if right:
                 taken.add(best)
-            self._outcomes[labels[row]].append((float(scores[row]), bool(right)))
+            self._outcomes[labels[row]].extend((float(scores[row]), float(right)))
 
     def counts(self, label: str, threshold: float) -> tuple[int, int]:
         """How many boxes of a class reach the threshold, and how many of those are right."""
-        right = [is_right for score, is_right in self._outcomes[label] if score >= threshold]
-        return len(right), sum(right)
+        scores, right = np.reshape(self._outcomes[label], (-1, 2)).T
+        return int((scores >= threshold).sum()), int(right[scores >= threshold].sum())
 
     def average_precision(self, label: str, points: int | None = None) -> float:
         """In percent: the area under the precision envelope, or its mean at `points` even levels of recall."""
-        right = np.array([is_right for _, is_right in sorted(self._outcomes[label], key=lambda o: -o[0])], bool)
+        scores, hits = np.reshape(self._outcomes[label], (-1, 2)).T
+        right = hits[np.argsort(-scores, kind="stable")] > 0
         found = right.cumsum()
         precision = np.maximum.accumulate((found / np.arange(1, len(right) + 1))[::-1])[::-1]
         if points is None:

@@ -15,8 +15,8 @@ from owod_ros.runtime.text import TextEncoder
 DEFAULT_BACKBONE = "google/owlvit-base-patch32"
 PREPROCESSING = "stretched to a square; padded with black for OWLv2"
 PROFILES: dict[str, tuple[str, dict[str, Any]]] = {
-    "default": ("int8", {"merges": [(1 / 6, 1 / 6)]}),
-    "fast": ("int8", {"zoom": 0.79, "merges": [(1 / 12, 0.14), (1 / 3, 0.17)]}),
+    "default": ("int8", {"merges": [(1 / 6, 1 / 12)]}),
+    "fast": ("int8", {"zoom": 5 / 6, "merges": [(1 / 12, 0.15), (1 / 4, 0.125)]}),
     "exact": ("float32", {}),
 }
 

@@ -66,7 +66,7 @@ def load_attributes(path: Path = DATA / "attributes.json") -> list[Attribute]:
         raise InputError(f'{path}: expected lists of texts, as in {{"shape": ["round", "flat"]}}')
     attributes: dict[str, Attribute] = {}
     for group, values in groups.items():
-        for value in filter(None, map(str.strip, values)):
+        for value in (" ".join(value.split()) for value in values if value.strip()):
             attribute = _attribute(name_key(group), value)
             attributes.setdefault(name_key(attribute.name), attribute)
     if not 0 < len(attributes) <= MAX_ATTRIBUTES:

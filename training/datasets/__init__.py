@@ -35,6 +35,8 @@ def _with_one_spelling(dataset: Dataset) -> Dataset:
     """Classes that differ only in case or spacing are one class."""
     spelling: dict[str, str] = {}
     for name in dataset.classes:
-        spelling.setdefault(name_key(name), name.strip())
+        if not name_key(name):
+            raise InputError(f"{dataset.folder}: one of the classes has no name")
+        spelling.setdefault(name_key(name), " ".join(name.split()))
     samples = [Sample(s.image, s.boxes, [spelling[name_key(label)] for label in s.labels]) for s in dataset.samples]
     return Dataset(dataset.folder, list(spelling.values()), samples)

@@ -37,7 +37,10 @@ def _parse_coco(document: dict[str, Any], path: Path, images: Path) -> Dataset:
         ids = [str(row["id"]) for row in document[table]]
         if len(set(ids)) < len(ids):
             raise InputError(f"{path}: two {table} share the id {next(i for i in ids if ids.count(i) > 1)}")
-    classes = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    classes = {
+        str(category["id"]): "" if category["name"] is None else str(category["name"])
+        for category in document["categories"]
+    }
     annotations = defaultdict(list)
     for annotation in document["annotations"]:
         if str(annotation["category_id"]) not in classes:
