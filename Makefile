@@ -1,6 +1,5 @@
 # Each target sets up whatever is missing. `make demo SEED=3` gives another room.
 PYTHON ?= python3
-SEED ?= 0
 RUN := tools/run
 
 .PHONY: install demo test lint
@@ -9,7 +8,7 @@ install:
 	@PYTHON=$(PYTHON) tools/install
 
 demo: install
-	$(RUN) second-look demo --seed $(SEED)
+	$(RUN) second-look demo $(if $(SEED),--seed $(SEED))
 
 test: install
 	$(RUN) pytest

@@ -64,6 +64,7 @@ def build_parser() -> Parser:
 
     command = add(commands, "demo", "run the whole loop in a simulated room, as three ROS nodes", "demo:demo", "--seed")
     command.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR", help="where episode.gif goes")
+    command.set_defaults(seed=1)  # a room whose first view is clearly not enough
 
     summary, options = (
         "detect objects in images, folders or a video",

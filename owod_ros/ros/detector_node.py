@@ -166,4 +166,5 @@ def _give_way() -> None:
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # a lesson's fit is small, and the cores are busy detecting
     run_node(DetectorNode)

@@ -42,8 +42,8 @@ class Dataset:
 
 def split_folder(folder: Path, split: str) -> Path | None:
     """Where a split's images are. The split "" is a folder that has none."""
-    named = (f"{split}/images", f"images/{split}", f"{split}/JPEGImages", split, f"{split}2017", f"obj_{split}_data")
-    places = named if split else ("images", "JPEGImages", ".")
+    named = (f"{split}/images", f"images/{split}", f"{split}/JPEGImages", split, f"obj_{split}_data")
+    places = (*named, f"{split}2017", f"images/{split}2017") if split else ("images", "JPEGImages", ".")
     return next((folder / place for place in places if (folder / place).is_dir()), None)
 
 
