@@ -5,24 +5,27 @@ import numpy as np
 
 NAMES = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "gray")
 _HUE_EDGES = (14, 42, 70, 170, 255, 300, 345)  # degrees; the hues run in the order of NAMES, and back to red
-_SIDE = 128
+_SAMPLES = np.linspace(-0.225, 1.225, 30)  # across a box, and a little beyond it
 
 
 def colour_shares(rgb: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """[N, 11]: each colour's share of a box, less its share of the surroundings, which show through the gaps."""
-    names = _name_pixels(cv2.resize(rgb, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST))
-    shares = np.zeros((len(boxes), len(NAMES)), np.float32)
-    for row, box in enumerate(boxes * _SIDE / (rgb.shape[1::-1] * 2)):
-        core, whole, wider = (_count(names, box, growth) for growth in (-0.05, 0, 0.25))
-        inside, around = (counts / max(counts.sum(), 1) for counts in (core, wider - whole))
-        shares[row] = inside * (1 - 0.9 * np.minimum(around / inside.clip(min=1e-6), 1))
-    return shares / shares.sum(1, keepdims=True).clip(min=1e-6)
+    if not len(boxes):
+        return np.zeros((0, len(NAMES)))
+    height, width = rgb.shape[:2]
+    x, y = (boxes[:, [axis]] + _SAMPLES * (boxes[:, [axis + 2]] - boxes[:, [axis]]) for axis in (0, 1))
+    pixels = rgb[y.clip(0, height - 1).astype(int)[:, :, None], x.clip(0, width - 1).astype(int)[:, None]]
+    names = _name_pixels(pixels.reshape(len(boxes), -1, 3))[..., None] == np.arange(len(NAMES))
+    in_image = ((y >= 0) & (y < height))[:, :, None] & ((x >= 0) & (x < width))[:, None]
+    reach = np.maximum.outer(*[np.abs(_SAMPLES - 0.5)] * 2)
 
+    def shares(region: np.ndarray) -> np.ndarray:
+        counts = (names & (region & in_image).reshape(len(boxes), -1, 1)).sum(1)
+        return counts / counts.sum(1, keepdims=True).clip(min=1)
 
-def _count(names: np.ndarray, box: np.ndarray, growth: float) -> np.ndarray:
-    margin = growth * (box[2:] - box[:2])
-    (x0, y0), (x1, y1) = np.floor(box[:2] - margin).clip(min=0).astype(int), np.ceil(box[2:] + margin).astype(int)
-    return np.bincount(names[y0:y1, x0:x1].ravel(), minlength=len(NAMES))
+    inside = shares(reach < 0.45)
+    own = inside - 0.9 * np.minimum(shares(reach > 0.5), inside)
+    return own / own.sum(1, keepdims=True).clip(min=1e-6)
 
 
 def _name_pixels(rgb: np.ndarray) -> np.ndarray:

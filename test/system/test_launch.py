@@ -4,6 +4,7 @@ import subprocess
 import uuid
 
 import pytest
+
 from second_look.msg import DetectionArray
 
 
