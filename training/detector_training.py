@@ -11,6 +11,7 @@ from owod_ros.detection.fit import fit
 from owod_ros.detection.head import embed_attributes, embed_classes
 from owod_ros.detection.model import Model
 from owod_ros.detection.shots import Example, Shots, collect_shots
+from owod_ros.detection.vocabulary import nouns
 from owod_ros.errors import InputError
 from second_look_training.datasets import Dataset
 from second_look_training.features import cached_features
@@ -36,7 +37,8 @@ def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, 
         Example(found, sample.boxes[rows], [sample.labels[row] for row in rows])
         for found, (sample, rows) in zip(features, chosen, strict=True)
     )
-    return collect_shots(examples, classes, embed_classes(backbone.embed_texts, classes))
+    queries, things = (embed_classes(backbone.embed_texts, names) for names in (classes, nouns()))
+    return collect_shots(examples, classes, queries, things)
 
 
 def train_detector(

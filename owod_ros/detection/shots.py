@@ -62,16 +62,24 @@ class Shots:
         return Shots(self.classes, np.concatenate(groups), labels, max(spaces, key=lambda pair: pair[0])[1])
 
 
-def collect_shots(examples: Iterable[Example], classes: Sequence[str], queries: np.ndarray) -> Shots:
-    """A shot is not a crop: it is the box, of those that fit its label about best, that its class's text likes most."""
+def collect_shots(
+    examples: Iterable[Example], classes: Sequence[str], queries: np.ndarray, things: np.ndarray
+) -> Shots:
+    """A shot is not a crop: it is the likeliest of the boxes that fit its label about best.
+
+    The nouns `things` [J, D] count beside the classes' `queries` [K, D]. By a poor name alone, the likeliest box
+    may be a faint duplicate of the one that the detector will report.
+    """
     embeddings, labels = [], []
     count, total, products = 0, np.zeros(queries.shape[1]), np.zeros((queries.shape[1],) * 2)
     for example in examples:
         features, logits = example.features, example.features.logits(queries)
+        as_a_thing = features.logits(things).max(1)
         for overlap, name in zip(iou(example.boxes, features.boxes), example.labels, strict=True):
             if overlap.max() >= LEAST_OVERLAP:
                 labels.append(classes.index(name))
-                best = np.where(overlap >= 0.8 * overlap.max(), logits[:, labels[-1]], -np.inf).argmax()
+                likelihood = np.maximum(logits[:, labels[-1]], as_a_thing)
+                best = np.where(overlap >= 0.8 * overlap.max(), likelihood, -np.inf).argmax()
                 embeddings.append(features.embeddings[best].copy())
         context = features.embeddings[np.argsort(-logits.max(1))[:CONTEXT_BOXES]]
         count, total, products = count + len(context), total + context.sum(0), products + context.T @ context

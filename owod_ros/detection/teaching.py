@@ -14,7 +14,7 @@ from owod_ros.detection.head import Head, embed_attributes, embed_classes
 from owod_ros.detection.lesson import Lesson
 from owod_ros.detection.model import Model
 from owod_ros.detection.shots import Example, collect_shots
-from owod_ros.detection.vocabulary import name_key
+from owod_ros.detection.vocabulary import name_key, nouns
 from owod_ros.errors import InputError
 from owod_ros.storage import MANIFEST, require_match
 
@@ -60,7 +60,8 @@ class TeachableDetector(Detector):
 
         with self._lock:
             embed, name = self.backbone.embed_texts, self.model.with_classes([label]).classes[0]
-            shots = collect_shots((replace(e, labels=[name]) for e in examples), [name], embed_classes(embed, [name]))
+            queries, things = embed_classes(embed, [name]), embed_classes(embed, nouns())
+            shots = collect_shots((replace(e, labels=[name]) for e in examples), [name], queries, things)
             lesson = fit(
                 shots.after(self.model.taught_shots()), self.model.attributes, embed_attributes(embed, self.model)
             )

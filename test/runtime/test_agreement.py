@@ -10,6 +10,7 @@ import pytest
 import torch
 import transformers
 from PIL import Image
+from tokenizers import Tokenizer
 
 from active_recognition_ros.recognition import clip_towers
 from active_recognition_ros.recognition.encoder import DEFAULT_ENCODER, crop
@@ -18,6 +19,7 @@ from owod_ros.detection.backbone import DEFAULT_BACKBONE, PROFILES, Backbone
 from owod_ros.detection.boxes import iou
 from owod_ros.errors import InputError
 from owod_ros.runtime.dead_leaves import dead_leaves
+from owod_ros.runtime.definition import hub_file
 from owod_ros.runtime.image import choose_device
 from owod_ros.runtime.prepared import Source, prepare
 from owod_ros.runtime.quantize import round_weights
@@ -104,9 +106,11 @@ def test_the_encoder_agrees_with_open_clip(recognizer, chair):
     theirs = model.eval().encode_image(preprocess(Image.fromarray(rgb))[None], normalize=True)[0].numpy()
     assert recognizer.encoder.embed_view(rgb) @ theirs > 0.95
 
-    tokenizer = transformers.AutoTokenizer.from_pretrained("google/siglip-base-patch16-224")
+    # open_clip's own SigLIP tokenizer cannot always be loaded, and Google's is the same one.
+    tokenizer = Tokenizer.from_file(str(hub_file("google/siglip-base-patch16-224", "tokenizer.json")))
+    tokenizer.enable_padding(length=64, pad_id=1)
     cleaned = [open_clip.tokenizer.canonicalize_text(f"a photo of a {text}.") for text in TEXTS]
-    ids = tokenizer(cleaned, padding="max_length", return_tensors="pt").input_ids
+    ids = torch.tensor([encoding.ids for encoding in tokenizer.encode_batch(cleaned)])
     np.testing.assert_allclose(recognizer.encoder.embed_names(TEXTS), model.encode_text(ids, normalize=True), atol=1e-4)
 
 
