@@ -24,7 +24,7 @@ class Encoder:
         source = Source("active_recognition_ros.recognition.clip_towers:build", name, options)
         self._image = open_image_tower(source, precision, device, threads)
         self._text = TextEncoder(source, threads)
-        self.device, self.fingerprint = self._image.description, self._image.fingerprint
+        self.device = self._image.description
 
     def embed_view(self, rgb: np.ndarray) -> np.ndarray:
         """A unit vector [D]."""
