@@ -1,31 +1,33 @@
+"""Each node's page lists the parameters that the node really declares."""
+
 import re
-from dataclasses import fields
 from pathlib import Path
 
-import yaml
+import pytest
+import rclpy
 
-from active_recognition_ros.geometry import Body
-from active_recognition_ros.robot.driver import Limits
-from active_recognition_ros.ros.recognizer_node import RecognizerSettings
-from active_recognition_ros.ros.ros_robot import SensorSettings
-from active_recognition_ros.ros.sim_bridge import BridgeSettings
-from owod_ros.ros.detector_node import DetectorSettings
-from owod_ros.ros.node import ModelSettings
-from owod_ros.settings import coerce
+from active_recognition_ros.ros.recognizer_node import RecognizerNode
+from active_recognition_ros.ros.sim_bridge import SimBridge
+from owod_ros.ros.detector_node import DetectorNode
 
 ROOT = Path(__file__).parents[2]
-GROUPS = (ModelSettings, DetectorSettings, RecognizerSettings, Body, Limits, SensorSettings, BridgeSettings)
-SETTINGS = {spec.name: spec for group in GROUPS for spec in fields(group)}
+BUILT_IN = {"use_sim_time", "start_type_description_service"}
 
 
-def test_the_reference_lists_every_parameter_with_its_default():
-    def text(value):
-        return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
-
-    rows = re.findall(r"^\| \w+ \| `(\w+)` \| (.*?) \|", (ROOT / "docs/reference.md").read_text(), re.MULTILINE)
-    assert dict(rows) == {name: text(spec.default) for name, spec in SETTINGS.items()}
+def text(value):
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, str | int | float) else ", ".join(map(text, value))
 
 
-def test_the_parameter_file_holds_the_defaults():
-    values = yaml.safe_load((ROOT / "config/wheeled.yaml").read_text())["/**/recognizer"]["ros__parameters"]
-    assert values and all(coerce(SETTINGS[name], value) == SETTINGS[name].default for name, value in values.items())
+@pytest.mark.parametrize("kind", [DetectorNode, RecognizerNode, SimBridge])
+def test_the_reference_lists_every_parameter_with_its_default(kind):
+    with rclpy.Context() as context:
+        node = kind(context=context, namespace="reference")
+        declared = {name: p.value for name, p in node.get_parameters_by_prefix("").items() if name not in BUILT_IN}
+        page = (ROOT / f"docs/reference/{node.get_name()}.md").read_text()
+        assert all(node.describe_parameter(name).description for name in declared)
+        node.destroy_node()
+    table = page.partition("## Parameters")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \| (.*?) \|", table, re.MULTILINE)
+    assert dict(rows) == {name: text(value) for name, value in declared.items()}
