@@ -1,14 +1,13 @@
 """The `sim_bridge` node: a simulated robot behind the topics of a real one."""
 
-import math
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Quaternion, TransformStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
@@ -16,148 +15,189 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
-from transforms3d.quaternions import mat2quat
 
-from active_recognition_ros.ros.mounts import HAS_TF
+from active_recognition_ros.ros import sim_messages as messages
+from active_recognition_ros.ros.mounts import HAS_TF, to_matrix
 from active_recognition_ros.sim.backends import open_simulator
-from active_recognition_ros.sim.interface import SCAN_ANGLES, SCAN_RANGE
+from active_recognition_ros.sim.rig import Rig
+from active_recognition_ros.sim.robots import ROBOTS
+from owod_ros.errors import InputError
 from owod_ros.ros.decoding import encode
 from owod_ros.ros.inputs import STEADY
-from owod_ros.ros.messages import to_point
 from owod_ros.ros.node import declare, run_node, to_stamp
-from owod_ros.settings import setting
+from owod_ros.settings import coerce, setting
 
-ODOM, BASE, LASER, OPTICAL = "odom", "base_link", "laser", "camera_optical_frame"
-WATCHDOG = 0.5  # seconds without a command before the base stops
+ODOM, BASE = "odom", "base_link"
+TICK, SCAN_PERIOD = 1 / 30, 0.1  # seconds
 
 
 @dataclass(frozen=True)
 class BridgeSettings:
-    simulator: str = setting("mujoco", "The back end.")
-    scene: str = setting("", "A room file. Default: a room furnished from the seed.")
-    seed: int = setting(0, "Chooses the room and the start.", 0, 2**31)
-    frame_rate: float = setting(8.0, "Images a second.", 0.1, 60.0)
-    stamped_velocity: bool = setting(False, "Take TwistStamped on cmd_vel, and not Twist.")
+    simulator: str = setting("mujoco", "The back end: mujoco or habitat.")
+    scene: str = setting("", "A room file, or a Habitat scene. Default: a room furnished from the seed.", live=True)
+    scene_dataset: str = setting("", "The Habitat scene's .scene_dataset_config.json, if it has one.", live=True)
+    seed: int = setting(0, "Chooses the room, the start and the noise.", 0, 2**31, live=True)
+    robot: str = setting("wheeled", f"One of {', '.join(ROBOTS)}.")
+    depth: bool = setting(True, "Publish depth, if the robot has it.")
+    scan: bool = setting(True, "Publish the laser's scan, if the robot has a base.")
+    frame_rate: float = setting(10.0, "Images a second.", 0.1, 30.0)
+    stamped_velocity: bool = setting(False, "Take TwistStamped on cmd_vel, as turtlebot4 always does, and not Twist.")
+    noise: float = setting(0.0, "Noise in the image, depth and scan; 1 is a typical sensor's.", 0.0, 10.0, live=True)
+    odometry_drift: float = setting(0.0, "The fraction by which odometry misjudges a move.", 0.0, 0.5, live=True)
+    clock_speed: float = setting(
+        0.0, "0 follows the system clock. Above 0, /clock goes by fixed steps, at most this fast.", 0.0, 100.0
+    )
 
 
 class SimBridge(Node):
-    """It runs in real time and /clock follows the system clock, so other nodes work with or without use_sim_time."""
-
     def __init__(self, **options: Any) -> None:
         super().__init__("sim_bridge", **options)
         self._settings = settings = declare(self, BridgeSettings)
-        self._simulator = open_simulator(settings.simulator, settings.scene)
+        if settings.robot not in ROBOTS:
+            raise InputError(f"robot: there is none named {settings.robot!r}; the choices are: {', '.join(ROBOTS)}")
+        self._robot = robot = ROBOTS[settings.robot]
+        self._rig = self._open(settings)
         self._epoch = time.time() - time.monotonic()
-        self._reset(Trigger.Request(), Trigger.Response())
+        self._time = 1.0 if settings.clock_speed else time.time()
+        self._due = {"scan": self._time, "image": self._time}
+        outputs = {
+            "/clock": (Clock, True),
+            "image": (Image, True),
+            "camera_info": (CameraInfo, True),
+            "depth": (Image, robot.depth and settings.depth),
+            "depth/camera_info": (CameraInfo, robot.depth and settings.depth),
+            "scan": (LaserScan, robot.base and settings.scan),
+            "odom": (Odometry, robot.base),
+            "joint_states": (JointState, robot.head),
+            "camera_pose": (PoseStamped, robot.arm),
+        }
         self._out = {
-            name: self.create_publisher(message_type, name, 5)
-            for name, message_type in {
-                "image": Image,
-                "camera_info": CameraInfo,
-                "depth": Image,
-                "depth/camera_info": CameraInfo,
-                "scan": LaserScan,
-                "odom": Odometry,
-                "joint_states": JointState,
-                "/clock": Clock,
-            }.items()
+            name: self.create_publisher(kind, robot.topics.get(name, name), 5)
+            for name, (kind, present) in outputs.items()
+            if present
         }
         self._tf = None
         if HAS_TF:
             import tf2_ros
 
             self._tf = tf2_ros.TransformBroadcaster(self)
-        self.create_subscription(TwistStamped if settings.stamped_velocity else Twist, "cmd_vel", self._on_velocity, 1)
-        self.create_subscription(JointTrajectory, "head_trajectory", self._on_trajectory, 1)
-        self.create_service(Trigger, "~/reset", self._reset)
-        self.create_timer(1 / 30, self._advance, clock=STEADY)
-        self.create_timer(1 / 10, self._publish_scan, clock=STEADY)
-        self.create_timer(1 / settings.frame_rate, self._publish_camera, clock=STEADY)
+        if robot.base:
+            stamped = settings.stamped_velocity or robot.stamped_velocity
+            self.create_subscription(TwistStamped if stamped else Twist, "cmd_vel", self._on_velocity, 1)
+        if robot.head:
+            self.create_subscription(JointTrajectory, "head_trajectory", self._on_trajectory, 1)
+        if robot.arm:
+            self.create_subscription(PoseStamped, "viewpoint", self._on_viewpoint, 1)
+        self.create_service(Trigger, "~/reset", self._on_reset)
+        self.create_timer(TICK / (settings.clock_speed or 1), self._tick, clock=STEADY)
 
     def destroy_node(self) -> None:
-        self._simulator.close()
+        self._rig.simulator.close()
         super().destroy_node()
 
-    def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._simulator.reset(self._settings.seed)
-        self._head_goal, self._command = self._simulator.head, (0.0, 0.0)
-        self._time = self._commanded = time.monotonic()
+    def _open(self, settings: BridgeSettings) -> Rig:
+        simulator = open_simulator(settings.simulator, settings.scene, settings.scene_dataset)
+        simulator.body, simulator.intrinsics = self._robot.body, self._robot.lens
+        try:
+            return Rig(simulator, settings.seed, settings.noise, settings.odometry_drift)
+        except InputError:
+            simulator.close()
+            raise
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """Start again with the parameters as they are now. If they are wrong, the old scene runs on."""
+        try:
+            values = {spec.name: coerce(spec, self.get_parameter(spec.name).value) for spec in fields(BridgeSettings)}
+            old, self._rig = self._rig, self._open(replace(self._settings, **values))
+        except InputError as error:
+            response.message = str(error)
+            return response
+        old.simulator.close()
         response.success = True
         return response
 
     def _on_velocity(self, message: Twist | TwistStamped) -> None:
         twist = message.twist if isinstance(message, TwistStamped) else message
-        command = (twist.linear.x, twist.angular.z)
-        self._advance()
-        self._command, self._commanded = command if np.isfinite(command).all() else (0.0, 0.0), self._time
+        self._catch_up()
+        self._rig.drive(twist.linear.x, twist.angular.z)
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
-        if message.points and np.isfinite(message.points[-1].positions).all():
+        """Go to the last point. With no points, stop."""
+        self._catch_up()
+        if not message.points:
+            self._rig.head_goal = self._rig.simulator.head
+        elif np.isfinite(message.points[-1].positions).all():
             wanted = dict(zip(message.joint_names, message.points[-1].positions, strict=False))
-            joints = zip(self._simulator.body.head_joints, self._head_goal, strict=True)
-            self._head_goal = np.array([wanted.get(joint, angle) for joint, angle in joints])
+            joints = zip(self._robot.body.head_joints, self._rig.head_goal, strict=True)
+            self._rig.head_goal = np.array([wanted.get(joint, angle) for joint, angle in joints])
 
-    def _advance(self) -> None:
-        """Bring the simulation up to the present, and publish the robot's state."""
-        simulator, now, collisions = self._simulator, time.monotonic(), self._simulator.collisions
-        velocity, steps = (0.0, 0.0), math.ceil((now - self._time) / 0.04)
-        for moment in np.linspace(self._time, now, steps, endpoint=False):
-            command = self._command if moment - self._commanded < WATCHDOG else (0.0, 0.0)
-            velocity = simulator.step(*command, self._head_goal, (now - self._time) / steps)
-        self._time = now
-        if simulator.collisions > collisions:
+    def _on_viewpoint(self, message: PoseStamped) -> None:
+        goal = to_matrix(message.pose.position, message.pose.orientation)
+        if message.header.frame_id == BASE and np.isfinite(goal).all():
+            self._catch_up()
+            self._rig.viewpoint_goal = goal
+        else:
+            self.get_logger().warning(f"ignored a viewpoint that is not a finite pose in {BASE}")
+
+    def _catch_up(self) -> None:
+        """On the system clock, bring the simulation up to the present."""
+        if not self._settings.clock_speed:
+            self._advance(max(self._epoch + time.monotonic() - self._time, 0.0))
+
+    def _advance(self, seconds: float) -> None:
+        collisions = self._rig.simulator.collisions
+        self._rig.advance(seconds)
+        self._time += seconds
+        if self._rig.simulator.collisions > collisions:
             self.get_logger().warning("the base hit something", throttle_duration_sec=2)
 
-        header = self._header(ODOM)
-        odometry = Odometry(header=header, child_frame_id=BASE)
-        odometry.pose.pose.position = to_point(simulator.pose.matrix[:3, 3])
-        odometry.pose.pose.orientation = _quaternion(simulator.pose.matrix)
-        odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = velocity
-        joints = JointState(header=self._header(""), name=simulator.body.head_joints, position=simulator.head.tolist())
-        self._out["/clock"].publish(Clock(clock=header.stamp))
-        self._out["odom"].publish(odometry)
-        self._out["joint_states"].publish(joints)
-        if self._tf:
-            self._tf.sendTransform(
-                [
-                    self._transform(ODOM, BASE, simulator.pose.matrix),
-                    self._transform(BASE, LASER, simulator.body.scan_in_base),
-                    self._transform(BASE, OPTICAL, simulator.body.camera_in_base(*simulator.head)),
-                ]
-            )
+    def _tick(self) -> None:
+        """Everything that one tick publishes has one stamp, and the poses go before the readings that need them."""
+        if self._settings.clock_speed:
+            self._advance(TICK)
+        self._catch_up()
+        self._publish_state()
+        if "scan" in self._out and self._is_due("scan", SCAN_PERIOD):
+            header = self._header(self._robot.laser_frame)
+            self._out["scan"].publish(messages.scan_message(header, self._rig.scan(), SCAN_PERIOD))
+        if self._is_due("image", 1 / self._settings.frame_rate):
+            self._publish_camera()
 
-    def _publish_scan(self) -> None:
-        scan = LaserScan(header=self._header(LASER), scan_time=0.1, range_min=SCAN_RANGE[0], range_max=SCAN_RANGE[1])
-        scan.angle_min, scan.angle_max = SCAN_ANGLES[[0, -1]].tolist()
-        scan.angle_increment = float(SCAN_ANGLES[1] - SCAN_ANGLES[0])
-        scan.ranges.frombytes(self._simulator.scan().astype(np.float32).tobytes())
-        self._out["scan"].publish(scan)
+    def _is_due(self, name: str, period: float) -> bool:
+        if self._time < self._due[name] - TICK / 2:
+            return False
+        self._due[name] = max(self._due[name] + period, self._time)
+        return True
+
+    def _publish_state(self) -> None:
+        robot, simulator, odometer = self._robot, self._rig.simulator, self._rig.odometer
+        links = [(BASE, robot.optical_frame, simulator.camera_in_base)]
+        self._out["/clock"].publish(Clock(clock=to_stamp(self._time)))
+        if robot.base:
+            self._out["odom"].publish(messages.odometry_message(self._header(ODOM), BASE, odometer))
+            links += [(ODOM, BASE, odometer.pose.matrix), (BASE, robot.laser_frame, robot.body.scan_in_base)]
+        if robot.head:
+            joints = JointState(header=self._header(""), name=robot.body.head_joints, position=simulator.head.tolist())
+            self._out["joint_states"].publish(joints)
+        if robot.arm:
+            pose = messages.pose_message(simulator.camera_in_base)
+            self._out["camera_pose"].publish(PoseStamped(header=self._header(BASE), pose=pose))
+        if self._tf:
+            self._tf.sendTransform([messages.transform_message(self._header(parent), *link) for parent, *link in links])
 
     def _publish_camera(self) -> None:
-        header, lens = self._header(OPTICAL), self._simulator.intrinsics
-        matrix = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0]])
-        info = CameraInfo(header=header, width=lens.width, height=lens.height, distortion_model="plumb_bob")
-        info.d, info.k, info.r, info.p = [0.0] * 5, matrix[:, :3].ravel(), np.eye(3).ravel(), matrix.ravel()
-        self._out["camera_info"].publish(info)
-        self._out["depth/camera_info"].publish(info)
-        if any(self._out[name].get_subscription_count() for name in ("image", "depth")):
-            rendering = self._simulator.render()
-            self._out["depth"].publish(encode(rendering.depth, header))
-            self._out["image"].publish(encode(rendering.rgb, header))
+        header = self._header(self._robot.optical_frame)
+        calibration = messages.calibration_message(header, self._rig.simulator.intrinsics)
+        for name in self._out.keys() & {"camera_info", "depth/camera_info"}:
+            self._out[name].publish(calibration)
+        heard = [name for name in ("depth", "image") if name in self._out and self._out[name].get_subscription_count()]
+        if heard:
+            rendering = self._rig.render()
+            for name in heard:
+                self._out[name].publish(encode(rendering.rgb if name == "image" else rendering.depth, header))
 
     def _header(self, frame: str) -> Header:
-        return Header(stamp=to_stamp(self._epoch + self._time), frame_id=frame)
-
-    def _transform(self, parent: str, child: str, matrix: np.ndarray) -> TransformStamped:
-        message = TransformStamped(header=self._header(parent), child_frame_id=child)
-        translation = message.transform.translation
-        translation.x, translation.y, translation.z = matrix[:3, 3].tolist()
-        message.transform.rotation = _quaternion(matrix)
-        return message
-
-
-def _quaternion(matrix: np.ndarray) -> Quaternion:
-    return Quaternion(**dict(zip("wxyz", mat2quat(matrix[:3, :3]).tolist(), strict=True)))
+        return Header(stamp=to_stamp(self._time), frame_id=frame)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from active_recognition_ros.sim.interface import Simulator
 from owod_ros.errors import InputError
 
 
-def open_simulator(name: str, scene: str = "") -> Simulator:
+def open_simulator(name: str, scene: str = "", dataset: str = "") -> Simulator:
     """`scene` is a room file; without one, each seed furnishes its own room."""
     if name != "mujoco":
         raise InputError(f"simulator: there is no back end named {name!r}; the choices are: mujoco")

@@ -12,6 +12,7 @@ from owod_ros.camera import Intrinsics
 
 SCAN_ANGLES = np.linspace(-math.pi, math.pi, 360, endpoint=False)
 SCAN_RANGE = (0.1, 12.0)
+DEPTH_RANGE = (0.05, 30.0)
 HEAD_SPEED = 1.5  # rad/s
 
 
@@ -21,39 +22,52 @@ class Rendering:
     depth: np.ndarray  # float32 [H, W], metres along the optical axis
 
 
+def roll(pose: Pose, linear: float, angular: float, seconds: float) -> Pose:
+    """Where a short time at these speeds takes a base."""
+    heading, distance = pose.yaw + angular * seconds / 2, linear * seconds
+    x, y = pose.x + distance * math.cos(heading), pose.y + distance * math.sin(heading)
+    return Pose(x, y, wrap(pose.yaw + angular * seconds))
+
+
 class Simulator(ABC):
     """A robot in a scene. A back end supplies the sensors and the walls; the kinematics are shared.
 
-    Setting `pose` or `head` teleports the robot, for building view caches.
+    Setting `pose`, `head` or `viewpoint` teleports the robot. Set `body` and `intrinsics` before `reset`;
+    the lens must have square pixels and be centred.
     """
 
     body = Body()
     intrinsics = Intrinsics(640, 480, 465.0, 465.0, 319.5, 239.5)
     pose: Pose
     head: np.ndarray  # pan, tilt
+    viewpoint: np.ndarray | None  # the optical frame in the base, for a camera on an arm; it overrides the head
     collisions: int  # steps that an obstacle cut short
 
     def reset(self, seed: int) -> None:
         """Put the robot at its start. The same seed gives the same scene and start."""
-        self.pose, self.head, self.collisions = self._load(seed), np.zeros(2), 0
+        self.head, self.viewpoint, self.collisions = np.zeros(2), None, 0
+        self.pose = self._load(seed)
 
     def step(self, linear: float, angular: float, head_goal: np.ndarray, seconds: float) -> tuple[float, float]:
         """Follow the commands for a short time, and return the linear and angular speed achieved."""
         low, high = zip(self.body.pan_limits, self.body.tilt_limits, strict=True)
         reach = HEAD_SPEED * seconds
         self.head = self.head + np.clip(np.clip(head_goal, low, high) - self.head, -reach, reach)
-        heading = self.pose.yaw + angular * seconds / 2
-        position = self.pose.xy + linear * seconds * np.array([math.cos(heading), math.sin(heading)])
-        if linear and self.clearance(segment(self.pose.xy, position)).min() < self.body.radius:
-            position, linear = self.pose.xy, 0.0
+        end = roll(self.pose, linear, angular, seconds)
+        if linear and self.clearance(segment(self.pose.xy, end.xy)).min() < self.body.radius:
+            end, linear = roll(self.pose, 0.0, angular, seconds), 0.0
             self.collisions += 1
-        self.pose = Pose(float(position[0]), float(position[1]), wrap(self.pose.yaw + angular * seconds))
+        self.pose = end
         return linear, angular
+
+    @property
+    def camera_in_base(self) -> np.ndarray:
+        return self.body.camera_in_base(*self.head) if self.viewpoint is None else self.viewpoint
 
     @property
     def camera_pose(self) -> np.ndarray:
         """The optical frame in the world."""
-        return self.pose.matrix @ self.body.camera_in_base(*self.head)
+        return self.pose.matrix @ self.camera_in_base
 
     @abstractmethod
     def _load(self, seed: int) -> Pose:
