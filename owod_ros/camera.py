@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 
@@ -28,6 +29,55 @@ class Intrinsics:
         return points[valid] * z[valid, None]
 
 
+@dataclass(frozen=True)
+class Rotation:
+    """The clockwise turn, a multiple of 90 degrees, that brings a camera's picture upright for the networks."""
+
+    degrees: int = 0
+
+    def image(self, pixels: np.ndarray) -> np.ndarray:
+        turns = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+        return cv2.rotate(pixels, turns[self.degrees]) if self.degrees else pixels
+
+    def boxes(self, boxes: np.ndarray, original: np.ndarray) -> np.ndarray:
+        """Boxes [..., 4] of the `original` image, in the upright one."""
+        return _turn_boxes(boxes, original.shape[:2], self.degrees)
+
+    def boxes_back(self, boxes: np.ndarray, upright: np.ndarray) -> np.ndarray:
+        """Boxes [..., 4] of the `upright` image, in the original one."""
+        return _turn_boxes(boxes, upright.shape[:2], -self.degrees % 360)
+
+
+def _turn_boxes(boxes: np.ndarray, shape: tuple[int, ...], degrees: int) -> np.ndarray:
+    for turn in range(degrees // 90):
+        x0, y0, x1, y1 = np.moveaxis(boxes, -1, 0)
+        boxes = np.stack([shape[turn % 2] - y1, x0, shape[turn % 2] - y0, x1], axis=-1)
+    return boxes
+
+
+def register_depth(depth: np.ndarray, own: Intrinsics, pose: np.ndarray, colour: Intrinsics) -> np.ndarray:
+    """Depth as the colour camera would see it. `pose` [4, 4] is the depth camera's frame in the colour camera's.
+
+    Where points meet, the nearest hides the others. What the depth camera does not see is a hole.
+    """
+    rows, columns = np.nonzero(np.isfinite(depth))
+    z, pose = depth[rows, columns], pose.astype(np.float32)
+    x, y = (columns.astype(np.float32) - own.cx) / own.fx * z, (rows.astype(np.float32) - own.cy) / own.fy * z
+    x, y, z = pose[:3, :3] @ np.stack([x, y, z]) + pose[:3, 3:]
+    # The points land in cells a little wider than their spacing, so that a surface has no gaps.
+    width = max(round(colour.width * min(1, 0.8 * own.fx / colour.fx)), 1)
+    height = max(round(colour.height * min(1, 0.8 * own.fy / colour.fy)), 1)
+    with np.errstate(all="ignore"):
+        u = (x / z * colour.fx + colour.cx + 0.5) * (width / colour.width)
+        v = (y / z * colour.fy + colour.cy + 0.5) * (height / colour.height)
+    seen = (z > 0) & (u >= 0) & (u < width) & (v >= 0) & (v < height)
+    cells = np.full(height * width, np.inf, np.float32)
+    np.minimum.at(cells, v[seen].astype(int) * width + u[seen].astype(int), z[seen])
+    cells[np.isinf(cells)] = np.nan
+    size = (colour.width, colour.height)
+    return cv2.resize(cells.reshape(height, width), size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def _spread(start: float, end: float, limit: int, samples: int) -> np.ndarray:
     return np.unique(np.linspace(start, end, samples).clip(0, limit - 1).astype(int))
 
@@ -43,3 +93,19 @@ def object_points(depth: np.ndarray, intrinsics: Intrinsics, box: np.ndarray) ->
     size = distance * max((box[2] - box[0]) / intrinsics.fx, (box[3] - box[1]) / intrinsics.fy)
     points = intrinsics.unproject(depth, box, samples=32)
     return np.concatenate([p[np.abs(p[:, 2] - distance) < 0.5 * size + 0.05] for p in (middle, points)])
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where an object's visible surface is, with its bounds along the camera's axes."""
+
+    position: np.ndarray  # [3], the median point
+    centre: np.ndarray
+    size: np.ndarray
+
+    @staticmethod
+    def of(points: np.ndarray) -> "Extent | None":
+        if not len(points):
+            return None
+        low, middle, high = np.sort(points, axis=0)[[len(points) // 50, len(points) // 2, -1 - len(points) // 50]]
+        return Extent(middle, (low + high) / 2, (high - low).clip(min=0.02))

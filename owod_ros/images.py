@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -15,22 +16,30 @@ VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpe
 MAX_PIXELS = 80_000_000
 
 
+def check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{name}: {width}x{height} is past the limit of {MAX_PIXELS:,} pixels")
+
+
 @contextmanager
-def _open(path: Path) -> Iterator[Image.Image]:
+def open_image(
+    source: Path | BinaryIO, name: object = None, formats: tuple[str, ...] | None = None
+) -> Iterator[Image.Image]:
+    """Only the header is read at first. A failure then or later is an error that begins with `name`, or the path."""
+    name = name or source
     try:
-        with Image.open(path) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise InputError(f"{path}: {image.width}x{image.height} is past the limit of {MAX_PIXELS:,} pixels")
+        with Image.open(source, formats=formats) as image:
+            check_size(name, *image.size)
             yield image
     except Image.UnidentifiedImageError:
-        raise InputError(f"{path}: not an image") from None
+        raise InputError(f"{name}: not an image") from None
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def read_image(path: Path) -> np.ndarray:
     """uint8 RGB [H, W, 3], turned as its EXIF says, with any transparency over white."""
-    with _open(path) as image:
+    with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):
             image = Image.fromarray(to_8_bits(np.asarray(image)))
@@ -41,7 +50,7 @@ def read_image(path: Path) -> np.ndarray:
 
 def image_size(path: Path) -> tuple[int, int]:
     """The width and height that `read_image` would give, from the header alone."""
-    with _open(path) as image:
+    with open_image(path) as image:
         on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
         return (image.height, image.width) if on_its_side else image.size
 
@@ -81,6 +90,7 @@ def read_frames(path: Path) -> Iterator[tuple[int | None, np.ndarray]]:
         return
     video, number = cv2.VideoCapture(str(path.resolve())), 0
     try:
+        check_size(path, int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
         while video.grab():
             yield number, cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB)
             number += 1

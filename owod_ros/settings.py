@@ -1,6 +1,6 @@
 """Dataclass fields that carry their own description and range, so that a node can declare them as parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import Field, field
 from typing import Any
 
@@ -8,14 +8,21 @@ from owod_ros.errors import InputError
 
 
 def setting(
-    default: Any, description: str, low: float | None = None, high: float | None = None, live: bool = False
+    default: Any,
+    description: str,
+    low: float | None = None,
+    high: float | None = None,
+    live: bool = False,
+    choices: Sequence[Any] = (),
 ) -> Any:
     """The default gives the type. A tuple keeps its length unless it is empty, and texts may be typed as "a, b".
 
     Only a `live` setting may be changed while the node runs.
     """
     limits = None if low is None else (low, high)
-    return field(default=default, metadata={"description": description, "range": limits, "live": live})
+    return field(
+        default=default, metadata={"description": description, "range": limits, "live": live, "choices": choices}
+    )
 
 
 def coerce(spec: Field, value: Any) -> Any:
@@ -37,4 +44,6 @@ def _scalar(name: str, kind: type, value: Any, metadata: Mapping[str, Any]) -> A
         raise InputError(f"{name}: {value!r} is not of type {kind.__name__}")
     if (limits := metadata["range"]) and not limits[0] <= value <= limits[1]:
         raise InputError(f"{name}: {value} is outside {limits[0]} to {limits[1]}")
+    if (choices := metadata["choices"]) and value not in choices:
+        raise InputError(f"{name}: {value!r} is not one of {', '.join(map(str, choices))}")
     return value.strip() if isinstance(value, str) else value

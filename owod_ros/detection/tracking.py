@@ -25,6 +25,9 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._last_id = 0
 
+    def clear(self) -> None:
+        self._tracks = []
+
     def update(self, boxes: np.ndarray, embeddings: np.ndarray) -> list[int]:
         """The ids, never 0, of boxes [N, 4] with unit embeddings [N, D]."""
         matched: dict[int, _Track] = {}

@@ -1,12 +1,20 @@
-"""sensor_msgs/Image to NumPy and back."""
+"""sensor_msgs/Image and CompressedImage to NumPy, and back."""
+
+import io
+import struct
+from contextlib import AbstractContextManager
+from typing import TypeAlias
 
 import cv2
 import numpy as np
-from sensor_msgs.msg import Image
+import PIL.Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from owod_ros.errors import InputError
-from owod_ros.images import to_8_bits
+from owod_ros.images import check_size, open_image, to_8_bits
+
+AnyImage: TypeAlias = Image | CompressedImage
 
 # ROS names a Bayer pattern by its first row, and OpenCV's two-letter codes by its second.
 _BAYER = {"rggb": "BG", "bggr": "RG", "gbrg": "GR", "grbg": "GB"}
@@ -27,25 +35,48 @@ _COLOUR: dict[str, tuple[str, int, int | None]] = {
     **dict.fromkeys(("yuv422", "uyvy"), ("u1", 2, cv2.COLOR_YUV2RGB_UYVY)),
     **dict.fromkeys(("yuv422_yuy2", "yuyv"), ("u1", 2, cv2.COLOR_YUV2RGB_YUY2)),
 }
-_DEPTH = {"16UC1": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # REP 118
+_COLOUR |= {"8UC1": _COLOUR["mono8"], "8UC3": _COLOUR["bgr8"], "8UC4": _COLOUR["bgra8"]}  # OpenCV's, passed through
+_DEPTH = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}  # REP 118
+_DEPTH_HEADER = struct.Struct("<4xff")  # before compressedDepth's PNG: how metres were made into inverse depth
 
 
-def decode_colour(message: Image) -> np.ndarray:
+def encoding_of(message: AnyImage) -> str:
+    return message.encoding if isinstance(message, Image) else message.format
+
+
+def size_of(message: AnyImage) -> tuple[int, int]:
+    """Width and height, without decoding."""
+    if isinstance(message, Image):
+        return message.width, message.height
+    with _open(message) as image:
+        return image.size
+
+
+def decode_colour(message: AnyImage) -> np.ndarray:
     """uint8 RGB [H, W, 3]."""
-    if message.encoding not in _COLOUR:
-        raise InputError(f"the image's encoding {message.encoding!r} is not one of {', '.join(_COLOUR)}")
-    sample, channels, conversion = _COLOUR[message.encoding]
-    pixels = _pixels(message, sample, channels)
+    if isinstance(message, CompressedImage):
+        pixels, encoding = _decompress_colour(message)
+    elif (encoding := message.encoding) in _COLOUR:
+        pixels = _pixels(message, *_COLOUR[encoding][:2])
+    else:
+        raise InputError(f"the image's encoding {encoding!r} is not one of {', '.join(_COLOUR)}")
+    _, channels, conversion = _COLOUR[encoding]
+    if channels == 2 and pixels.shape[1] % 2:
+        raise InputError(f"a {encoding} image cannot have the odd width {pixels.shape[1]}")
     pixels = to_8_bits(pixels) if pixels.itemsize == 2 else pixels
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
-def decode_depth(message: Image) -> np.ndarray:
+def decode_depth(message: AnyImage) -> np.ndarray:
     """float32 metres [H, W]. A hole is NaN."""
-    if message.encoding not in _DEPTH:
+    if isinstance(message, CompressedImage):
+        metres = _decompress_depth(message)
+    elif message.encoding in _DEPTH:
+        sample, unit = _DEPTH[message.encoding]
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            metres = _pixels(message, sample, 1)[..., 0] * np.float32(unit)
+    else:
         raise InputError(f"the depth image's encoding {message.encoding!r} is not one of {', '.join(_DEPTH)}")
-    sample, unit = _DEPTH[message.encoding]
-    metres = _pixels(message, sample, 1)[..., 0] * np.float32(unit)
     metres[metres <= 0] = np.nan
     return metres
 
@@ -60,6 +91,7 @@ def encode(pixels: np.ndarray, header: Header) -> Image:
 
 
 def _pixels(message: Image, sample: str, channels: int) -> np.ndarray:
+    check_size("the image", message.width, message.height)
     dtype = np.dtype((">" if message.is_bigendian else "<") + sample)
     row = message.width * channels * dtype.itemsize
     if not (row and message.height and row <= message.step and len(message.data) == message.step * message.height):
@@ -70,3 +102,36 @@ def _pixels(message: Image, sample: str, channels: int) -> np.ndarray:
     rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)[:, :row]
     pixels = np.ascontiguousarray(rows).view(dtype).astype(sample, copy=False)
     return pixels.reshape(message.height, message.width, channels)
+
+
+def _open(message: CompressedImage) -> AbstractContextManager[PIL.Image.Image]:
+    if "compressedDepth rvl" in message.format:
+        raise InputError("compressedDepth's rvl format is not read; set the publisher's format to png")
+    start = _DEPTH_HEADER.size if "compressedDepth" in message.format else 0
+    return open_image(io.BytesIO(memoryview(message.data)[start:]), f"the {message.format!r} frame", ("JPEG", "PNG"))
+
+
+def _decompress_colour(message: CompressedImage) -> tuple[np.ndarray, str]:
+    """Pixels and their encoding. image_transport's format is, for example, "rgb8; jpeg compressed bgr8"."""
+    original = message.format.partition(";")[0]
+    if "compressedDepth" in message.format:
+        raise InputError(f"the {message.format!r} frame is depth, and not a picture")
+    with _open(message) as image:
+        if image.mode in ("L", "I", "I;16"):
+            pixels = np.asarray(image, np.uint8 if image.mode == "L" else np.uint16)
+            return pixels, original if original.startswith("bayer") and original in _COLOUR else "mono8"
+        # OpenCV writes the file, so one made from RGB order holds red and blue swapped.
+        encoding = "bgr8" if "compressed rgb" in message.format else "rgb8"
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB")), encoding
+
+
+def _decompress_depth(message: CompressedImage) -> np.ndarray:
+    with _open(message) as image:
+        if not image.mode.startswith("I"):
+            raise InputError(f"the {message.format!r} frame is not a 16-bit PNG; use the compressedDepth topic")
+        values = np.asarray(image).astype(np.float32)
+    if not (message.format.startswith("32FC1") and "compressedDepth" in message.format):
+        return values * np.float32(_DEPTH["16UC1"][1])
+    scale, offset = _DEPTH_HEADER.unpack_from(message.data)
+    with np.errstate(all="ignore"):
+        return np.where(values > 0, scale / (values - offset), np.nan)

@@ -1,37 +1,37 @@
 """The `detector` node: the newest camera frame in, known and unknown objects out."""
 
 import os
-import threading
 import time
+from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import Image
 
-from owod_ros.camera import object_points
-from owod_ros.detection.backbone import Backbone
+from owod_ros.camera import Rotation
+from owod_ros.detection.backbone import PROFILES, Backbone
 from owod_ros.detection.detector import DEFAULT_THRESHOLD
-from owod_ros.detection.drawing import draw_detections
 from owod_ros.detection.model import Model
+from owod_ros.detection.stream import Stream
 from owod_ros.detection.teaching import TeachableDetector, default_memory
-from owod_ros.detection.tracking import Tracker
 from owod_ros.errors import InputError
-from owod_ros.ros.decoding import decode_colour, encode
+from owod_ros.ros.decoding import AnyImage, decode_colour
+from owod_ros.ros.frames import Frame
+from owod_ros.ros.health import Diagnostics, explain_clock, explain_silence
 from owod_ros.ros.inputs import STEADY, Camera
 from owod_ros.ros.lessons import LessonServices
-from owod_ros.ros.messages import to_message
-from owod_ros.ros.node import ModelNode, declare, run_node
+from owod_ros.ros.newest import Newest
+from owod_ros.ros.node import ModelNode, declare, run_node, to_seconds
+from owod_ros.ros.outputs import Outputs
+from owod_ros.ros.tracked import TrackedBoxes
 from owod_ros.settings import coerce, setting
-from second_look.msg import DetectionArray
 
-SILENCE = 5.0  # seconds without a frame before it is reported
+SILENCE = 5  # seconds without a frame before it is reported, which is also the span that rates are taken over
+NICENESS = 5  # detection may never rest, so it runs below the control loop and the recognizer
 
 
 @dataclass(frozen=True)
@@ -40,25 +40,25 @@ class DetectorSettings:
     model: str = setting("", "A folder made by `train detector`.")
     memory: str = setting("", "The folder that keeps lessons. Default: one for this node, in the user's data folder.")
     threshold: float = setting(DEFAULT_THRESHOLD, "The least score that is published.", 0.0, 1.0)
-    profile: str = setting("default", "default, fast or exact.")
+    profile: str = setting("default", "Speed against accuracy.", choices=tuple(PROFILES))
+    image_rotation: int = setting(0, "Degrees clockwise that bring the picture upright.", choices=(0, 90, 180, 270))
+    reuse_still_frames: bool = setting(True, "Do not run the model again on a picture that has not changed.")
 
 
 class DetectorNode(ModelNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("detector", **options)
-        self._settings = declare(self, DetectorSettings)
+        self._settings = own = declare(self, DetectorSettings)
         self._detector: TeachableDetector | None = None
-        self._tracker = Tracker()
-        self._worker = ThreadPoolExecutor(1, initializer=_give_way)
-        self._lock = threading.Lock()
-        self._waiting: Image | None = None
-        self._failure, self._dropped, self._seconds = "", 0, 0.0
-        self._created = time.monotonic()
-        self._camera = Camera(self, on_image=self._on_image)
-        self._detections = self.create_publisher(DetectionArray, "detections", 10)
-        self._debug_image = self.create_publisher(Image, "debug_image", 1)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._lessons = LessonServices(self, lambda: self._detector)
+        self._stream = Stream(own.threshold, Rotation(own.image_rotation), own.reuse_still_frames)
+        self._worker = Newest(self._process, NICENESS)
+        self._frame: Frame | None = None  # the one in work
+        self._results, self._age = 0, 0.0
+        self._counts: deque[np.ndarray] = deque(maxlen=SILENCE + 1)
+        self._camera = Camera(self, on_image=self._on_image, keep_depths=8, on_depth=self._on_depth)
+        self._outputs, self._tracked = Outputs(self, self._camera, self._stream.rotation), TrackedBoxes(self)
+        self._diagnostics = Diagnostics(self)
+        self._lessons = LessonServices(self, self._stream, lambda: self._detector)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_timer(1.0, self._report_health, clock=STEADY)
 
@@ -66,19 +66,20 @@ class DetectorNode(ModelNode):
         own, shared = self._settings, self.model_settings
         model = Model.open(Path(own.model).expanduser() if own.model else None)
         self._default_classes = model.classes
+        model = model.with_classes(own.classes or model.classes)
         memory = Path(own.memory).expanduser() if own.memory else default_memory(self.get_fully_qualified_name())
         # On the worker, so that the runtime's threads inherit its priority.
-        backbone = self._worker.submit(Backbone, model.backbone, own.profile, shared.device, shared.threads).result()
-        self._detector = detector = TeachableDetector(
-            model.with_classes(own.classes or model.classes), backbone, memory
-        )
+        loading = self._worker.thread.submit(Backbone, model.backbone, own.profile, shared.device, shared.threads)
+        self._detector = detector = TeachableDetector(model, loading.result(), memory)
         self.get_logger().info(f"{len(detector.head.classes)} known classes, on {detector.backbone.device}")
 
     def unload(self) -> None:
         self._detector = None
+        self._worker.thread.submit(self._stream.restart)
 
     def destroy_node(self) -> None:
-        self._worker.shutdown(cancel_futures=True)
+        for worker in (self._worker, self._tracked.worker):
+            worker.thread.shutdown(cancel_futures=True)
         super().destroy_node()
 
     def _on_parameters(self, parameters: Sequence[Parameter]) -> SetParametersResult:
@@ -93,76 +94,54 @@ class DetectorNode(ModelNode):
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
-    def _on_image(self, image: Image) -> None:
+    def _on_image(self, _: AnyImage) -> None:
         if self.active:
-            with self._lock:
-                overtaken, self._waiting = self._waiting is not None, image
-            self._dropped += overtaken
-            if not overtaken:
-                self._worker.submit(self._process_newest)
+            self._worker.offer(frame := Frame(self._camera))
+            self._tracked.on_frame(frame)
 
-    def _process_newest(self) -> None:
-        with self._lock:
-            image, self._waiting = self._waiting, None
-        started = time.monotonic()
-        try:
-            if image is not None and self._detector:
-                self._process(image, self._detector)
-            self._failure, self._seconds = "", time.monotonic() - started
-        except Exception as error:  # nothing is published, so that a failure cannot pass for an empty scene
-            self._failure = f"a frame of {self._camera.image.name} failed: {error}"
-            self.get_logger().error(self._failure, throttle_duration_sec=5)
+    def _on_depth(self, depth: AnyImage) -> None:
+        if frame := self._frame:
+            frame.offer(depth)
 
-    def _process(self, image: Image, detector: TeachableDetector) -> None:
-        rgb, early_depth = decode_colour(image), self._camera.depth_of(image)
-        features = detector.backbone(rgb)
-        detections = detector.head.detect(features, self._settings.threshold, rgb)
-        # Depth may come just after its image, or on a slow computer leave the history during inference.
-        positions = self._locate(detections.boxes, image, self._camera.depth_of(image) or early_depth)
-        ids = self._tracker.update(detections.boxes, detections.embeddings)
-        self._lessons.remember(features, ids, detections.boxes)
-        if self.active:
-            self._detections.publish(to_message(image.header, detections, ids, positions))
-            if self._debug_image.get_subscription_count():
-                self._debug_image.publish(encode(np.asarray(draw_detections(rgb, detections)), image.header))
-
-    def _locate(self, boxes: np.ndarray, image: Image, depth: Image | None) -> list[np.ndarray | None]:
-        try:
-            if depth is not None:
-                metres, intrinsics = self._camera.register(image, depth)
-                clouds = (object_points(metres, intrinsics, box) for box in boxes)
-                return [np.median(points, axis=0) if len(points) else None for points in clouds]
-        except InputError as error:
-            self.get_logger().warning(f"no positions: {error}", throttle_duration_sec=30)
-        return [None] * len(boxes)
+    def _process(self, frame: Frame) -> None:
+        """A frame that fails publishes nothing, so that it cannot pass for an empty scene."""
+        if self._frame and self._frame.rewinds != frame.rewinds:
+            self._stream.restart()
+        self._frame = frame
+        frame.offer(self._camera.depth_of(frame.image))
+        if detector := self._detector:
+            rgb = decode_colour(frame.image)
+            sighted = self._stream(detector, rgb)
+            if self.active:
+                self._tracked.on_result(frame, sighted)
+                self._outputs.publish(frame, rgb, sighted)
+                self._results += 1
+                self._age = self.get_clock().now().nanoseconds * 1e-9 - to_seconds(frame.image.header.stamp)
 
     def _report_health(self) -> None:
         if not self.active or not self._detector:
+            self._counts.clear()
             return
-        topic, level, message = self._camera.image, DiagnosticStatus.OK, "detecting"
-        if min(topic.silence, time.monotonic() - self._created) > SILENCE:
-            level = DiagnosticStatus.WARN
-            message = f"no frames on {topic.name}, which has {self.count_publishers(topic.name)} publishers"
-            self.get_logger().warning(message, throttle_duration_sec=30)
-        if self._failure:
-            level, message = DiagnosticStatus.ERROR, self._failure
+        topic, fault = self._camera.image, self._worker.take_failure()
+        self._counts.append(np.array([time.monotonic(), topic.count, self._results, self._stream.inferences]))
+        seconds, *counts = self._counts[-1] - self._counts[0]
+        frames, results, inferences = (f"{count / max(seconds, 1):.1f}" for count in counts)
+        warnings = [explain_clock(topic), self._outputs.no_positions]
+        if not fault and (stuck := self._tracked.worker.take_failure()) and self._tracked.is_wanted():
+            warnings.append(f"no tracked boxes: {stuck}")
+        if len(self._counts) > SILENCE and not counts[0]:
+            warnings = [f"no frames on {topic.name}: {explain_silence(topic)}"]
         facts = {
             "device": self._detector.backbone.device,
-            "seconds a frame": f"{self._seconds:.3f}",
-            "frames dropped": str(self._dropped),
+            "frames a second": frames,
+            "results a second": results,
+            "inferences a second": inferences,
+            "inference seconds": f"{self._stream.seconds:.3f}",
+            "frame age seconds": f"{self._age:.3f}",
+            "frames dropped": str(self._worker.dropped),
         }
-        values = [KeyValue(key=key, value=value) for key, value in facts.items()]
-        report = DiagnosticArray()
-        report.header.stamp = self.get_clock().now().to_msg()
-        report.status = [
-            DiagnosticStatus(level=level, name=self.get_fully_qualified_name(), message=message, values=values)
-        ]
-        self._diagnostics.publish(report)
-
-
-def _give_way() -> None:
-    """Detection never rests, so it runs below the control loop and the recognizer. Linux sets this by thread."""
-    os.nice(5)
+        errors = [f"a frame of {topic.name} failed: {fault}"] if fault else []
+        self._diagnostics.publish("detecting", errors, warnings, facts)
 
 
 if __name__ == "__main__":

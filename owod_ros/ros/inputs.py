@@ -1,5 +1,6 @@
 """Subscriptions that suit any publisher and keep a short history."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable
@@ -9,23 +10,32 @@ import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, Image
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from owod_ros.camera import Intrinsics
+from owod_ros.camera import Intrinsics, register_depth
 from owod_ros.errors import InputError
-from owod_ros.ros.decoding import decode_depth
+from owod_ros.ros.calibration import StaticFrames, to_intrinsics
+from owod_ros.ros.decoding import AnyImage, decode_depth, size_of
 from owod_ros.ros.node import to_seconds
 
 DEPTH_SKEW = 0.11  # seconds between an image and its depth
+REWIND = 1.0  # seconds that a stamp must fall back by to count as a bag's loop or a clock's reset
 STEADY = Clock(clock_type=ClockType.STEADY_TIME)  # for timers that must run while simulated time stands still
+IMAGE_TYPES = (Image, CompressedImage)
+_COMPRESSED = re.compile(r"/compressed(Depth)?$")
+
+
+def type_name(message_type: type) -> str:
+    return f"{message_type.__module__.partition('.')[0]}/msg/{message_type.__name__}"
 
 
 class Topic:
     """The last `keep` stamped messages of a topic. Any thread may read them.
 
     It listens reliably, because a best-effort reader loses most large images. If a best-effort publisher
-    appears, which a reliable reader cannot hear, it subscribes again to match.
+    appears, which a reliable reader cannot hear, it subscribes again to match. So it does for a latched
+    calibration, and for compressed images in place of raw ones.
     """
 
     def __init__(
@@ -36,11 +46,17 @@ class Topic:
         keep: int = 1,
         callback: Callable[[Any], None] | None = None,
     ) -> None:
-        self._node, self._type, self._relative_name, self._callback = node, message_type, name, callback
+        self.node, self._relative_name, self._callback = node, name, callback
+        self.name: str = node.resolve_topic_name(name)
+        self.types = IMAGE_TYPES if message_type in IMAGE_TYPES else (message_type,)
+        self.count = 0  # messages so far
+        self.repeats = 0  # messages in a row with the stamp of the one before
+        self.rewinds = 0  # how often time has started again, which empties the history
         self._history: deque[Any] = deque(maxlen=keep)
+        self._delays: deque[float] = deque(maxlen=10)
         self._received = -float("inf")
-        self._subscribe(ReliabilityPolicy.RELIABLE)
-        self.name: str = self._subscription.topic_name
+        compressed = message_type is Image and _COMPRESSED.search(self.name)
+        self._subscribe(CompressedImage if compressed else message_type, reliable=True, latched=False)
         node.create_timer(0.25, self._match_publishers, clock=STEADY)
 
     @property
@@ -52,6 +68,11 @@ class Topic:
         """Seconds since a message with a new stamp came."""
         return time.monotonic() - self._received
 
+    @property
+    def delay(self) -> float | None:
+        """The least age on arrival of the last few messages, by the node's clock: the link's delay, plus any skew."""
+        return min(self._delays.copy(), default=None)
+
     def nearest(self, stamp: float, tolerance: float = float("inf")) -> Any:
         def gap(message: Any) -> float:
             return abs(to_seconds(message.header.stamp) - stamp)
@@ -59,54 +80,100 @@ class Topic:
         best = min(reversed(self._history.copy()), key=gap, default=None)
         return best if best is not None and gap(best) <= tolerance else None
 
-    def _subscribe(self, reliability: ReliabilityPolicy) -> None:
-        self._reliability = reliability
-        self._subscription = self._node.create_subscription(
-            self._type,
-            self._relative_name,
-            self.receive,
-            QoSProfile(depth=1 if self._type is Image else 5, reliability=reliability),
-            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-        )
-
-    def _match_publishers(self) -> None:
-        offered = {info.qos_profile.reliability for info in self._node.get_publishers_info_by_topic(self.name)}
-        wanted = (
-            ReliabilityPolicy.RELIABLE if offered == {ReliabilityPolicy.RELIABLE} else ReliabilityPolicy.BEST_EFFORT
-        )
-        if offered and wanted != self._reliability:
-            self._node.destroy_subscription(self._subscription)
-            self._subscribe(wanted)
-
     def receive(self, message: Any) -> None:
-        if not self._history or message.header.stamp != self._history[-1].header.stamp:
+        stamp = to_seconds(message.header.stamp)
+        step = stamp - to_seconds(self._history[-1].header.stamp) if self._history else float("inf")
+        self.repeats = 0 if step else self.repeats + 1
+        if step:
             self._received = time.monotonic()
-        self._history.append(message)
+        if step < -REWIND:
+            self._history = deque([message], self._history.maxlen)  # in one step, for readers on other threads
+            self.rewinds += 1
+        else:
+            self._history.append(message)
+        self._delays.append(self.node.get_clock().now().nanoseconds * 1e-9 - stamp)
+        self.count += 1
         if self._callback:
             self._callback(message)
 
+    def _subscribe(self, message_type: type, reliable: bool, latched: bool) -> None:
+        self._manner = (message_type, reliable, latched)
+        qos = QoSProfile(
+            depth=1 if message_type in IMAGE_TYPES else 5,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._subscription = self.node.create_subscription(
+            message_type, self._relative_name, self.receive, qos, event_callbacks=quiet
+        )
+
+    def _match_publishers(self) -> None:
+        publishers = self.node.get_publishers_info_by_topic(self.name)
+        for kind in self.types:
+            if offers := [info.qos_profile for info in publishers if info.topic_type == type_name(kind)]:
+                reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+                latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+                if (manner := (kind, reliable, latched and kind is CameraInfo)) != self._manner:
+                    self.node.destroy_subscription(self._subscription)
+                    self._subscribe(*manner)
+                return
+
 
 class Camera:
-    """The topics `image`, `camera_info` and `depth`."""
+    """The topics `image` and `depth`, raw or compressed, each with the `camera_info` beside it."""
 
-    def __init__(self, node: Node, keep_images: int = 1, on_image: Callable[[Image], None] | None = None) -> None:
+    def __init__(
+        self,
+        node: Node,
+        keep_images: int = 1,
+        on_image: Callable[[AnyImage], None] | None = None,
+        keep_depths: int = 32,
+        on_depth: Callable[[AnyImage], None] | None = None,
+    ) -> None:
         self.image = Topic(node, Image, "image", keep_images, on_image)
-        self.depth = Topic(node, Image, "depth", keep=32)
-        remapped = node.resolve_topic_name("camera_info") != node.resolve_topic_name("camera_info", only_expand=True)
-        beside_image = self.image.name.rpartition("/")[0] + "/camera_info"
-        self.info = Topic(node, CameraInfo, "camera_info" if remapped else beside_image)
+        self.depth = Topic(node, Image, "depth", keep_depths, on_depth)
+        self.info = _info_topic(node, "camera_info", "image")
+        self.depth_info = _info_topic(node, "depth/camera_info", "depth")
+        self._frames = StaticFrames(node)
 
-    def depth_of(self, image: Image) -> Image | None:
+    def depth_of(self, image: AnyImage) -> AnyImage | None:
         return self.depth.nearest(to_seconds(image.header.stamp), DEPTH_SKEW)
 
-    def register(self, image: Image, depth: Image) -> tuple[np.ndarray, Intrinsics]:
-        """Depth in metres for the pixels of `image`, or an error that says why `depth` does not give that."""
-        info, size = self.info.latest, (image.width, image.height)
-        if info is None or not (info.k[0] > 0 and info.k[4] > 0) or (info.width, info.height) != size:
-            raise InputError(f"{self.info.name} has no calibration for a {image.width}x{image.height} image")
-        if depth.header.frame_id != image.header.frame_id or (depth.width, depth.height) != size:
+    def intrinsics(self, image: AnyImage) -> Intrinsics:
+        return _calibration(self.info, self.image, image)
+
+    def register(self, image: AnyImage, depth: AnyImage) -> tuple[np.ndarray, Intrinsics]:
+        """Depth in metres for the pixels of `image` and in its frame, or an error that says what is missing."""
+        colour, frames = self.intrinsics(image), (depth.header.frame_id, image.header.frame_id)
+        if frames[0] == frames[1] and size_of(depth) == size_of(image):
+            return decode_depth(depth), colour
+        try:
+            if (pose := self._frames.pose(*frames)) is None:
+                raise InputError(f"tf2 has no static transform from {frames[0]!r} to {frames[1]!r}")
+            own = _calibration(self.depth_info, self.depth, depth)
+        except InputError as error:
             raise InputError(
-                f"{self.depth.name} is not registered to {self.image.name}: its frame or size differs."
+                f"{self.depth.name} is not registered to {self.image.name}, and {error}."
                 " Use the driver's aligned depth (on a RealSense, align_depth.enable:=true)"
-            )
-        return decode_depth(depth), Intrinsics(*size, *map(float, info.k[[0, 4, 2, 5]]))
+            ) from None
+        return register_depth(decode_depth(depth), own, pose, colour), colour
+
+
+def _info_topic(node: Node, name: str, image: str) -> Topic:
+    """Beside the image's topic if that is remapped, unless this one is remapped too."""
+    remapped = node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True)
+    raw = _COMPRESSED.sub("", node.resolve_topic_name(image))
+    if not remapped and raw != node.resolve_topic_name(image, only_expand=True):
+        name = raw.rpartition("/")[0] + "/camera_info"
+    return Topic(node, CameraInfo, name)
+
+
+def _calibration(info: Topic, images: Topic, image: AnyImage) -> Intrinsics:
+    width, height = size_of(image)
+    if info.latest is None:
+        raise InputError(f"nothing has come on {info.name}")
+    lens = to_intrinsics(info.latest, rectified="image_rect" in images.name)
+    if lens is None or (lens.width, lens.height) != (width, height):
+        raise InputError(f"{info.name} has no calibration for a {width}x{height} image")
+    return lens

@@ -1,7 +1,6 @@
 """The detector's `teach`, `forget` and `undo` services."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -10,30 +9,23 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from owod_ros.detection.backbone import Features
-from owod_ros.detection.shots import Example
+from owod_ros.detection.stream import RECENT_FRAMES, Stream
 from owod_ros.detection.teaching import MAX_IMAGES, TeachableDetector
 from owod_ros.errors import InputError
 from owod_ros.ros.decoding import decode_colour
 from owod_ros.ros.node import offload
 from second_look.srv import Forget, Teach
 
-RECENT_FRAMES = 5
-
 
 class LessonServices:
     """They run on a thread of their own, so detection goes on."""
 
-    def __init__(self, node: Node, detector: Callable[[], TeachableDetector | None]) -> None:
+    def __init__(self, node: Node, stream: Stream, detector: Callable[[], TeachableDetector | None]) -> None:
         self._node, self._detector, self._worker = node, detector, ThreadPoolExecutor(1)
-        self._recent: deque[tuple[Features, dict[int, np.ndarray]]] = deque(maxlen=RECENT_FRAMES)
+        self._stream = stream
         self._serve(Teach, "teach", self._teach)
         self._serve(Forget, "forget", self._forget)
         self._serve(Trigger, "undo", lambda detector, _: f"took back the last lesson, on {detector.undo()}")
-
-    def remember(self, features: Features, ids: Sequence[int], boxes: np.ndarray) -> None:
-        """Keep a frame, so that its objects can be taught by id."""
-        self._recent.append((features, dict(zip(ids, boxes, strict=True))))
 
     def _serve(self, service: type, name: str, act: Callable[[TeachableDetector, Any], str]) -> None:
         async def callback(request: Any, response: Any) -> Any:
@@ -60,11 +52,9 @@ class LessonServices:
             raise InputError(f"images: {count} is past the limit of {MAX_IMAGES}; use `train detector`")
         if len(request.boxes) != 4 * count:
             raise InputError(f"boxes: {count} images need {4 * count} numbers, and there are {len(request.boxes)}")
-        pairs = zip(request.images, np.reshape(request.boxes, (-1, 4)), strict=True)
-        examples = [detector.example(label, decode_colour(image), box) for image, box in pairs]
-        for features, boxes in self._recent.copy():
-            if request.target_id in boxes:
-                examples.append(Example(features, boxes[request.target_id][None], [label]))
+        examples, rotation = self._stream.examples_of(request.target_id, label), self._stream.rotation
+        for rgb, box in zip(map(decode_colour, request.images), np.reshape(request.boxes, (-1, 4)), strict=True):
+            examples.append(detector.example(label, rotation.image(rgb), rotation.boxes(box, rgb)))
         if not examples:
             raise InputError(f"target_id: none of the last {RECENT_FRAMES} frames has id {request.target_id}")
         return f"{label} now has {detector.teach(label, examples)} shots"

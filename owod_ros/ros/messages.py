@@ -15,10 +15,10 @@ def to_point(position: np.ndarray | None) -> Point:
 
 
 def to_message(
-    header: Header, detections: Detections, ids: Sequence[int], positions: Sequence[np.ndarray | None]
+    header: Header, detections: Detections, ids: Sequence[int], positions: Sequence[np.ndarray | None] = ()
 ) -> DetectionArray:
     message = DetectionArray(header=header)
-    for record, id_, position in zip(detections.records(), ids, positions, strict=True):
+    for record, id_, position in zip(detections.records(), ids, positions or [None] * len(ids), strict=True):
         record["attributes"] = [Attribute(**attribute) for attribute in record["attributes"]]
         message.detections.append(
             Detection(id=id_, has_position=position is not None, position=to_point(position), **record)

@@ -8,12 +8,13 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, fields
+from dataclasses import Field, dataclass, fields
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 import rclpy
 from builtin_interfaces.msg import Time
-from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.node import Node
@@ -39,17 +40,36 @@ def declare(node: Node, settings: type[Settings]) -> Settings:
     values = {}
     for spec in fields(settings):  # type: ignore[arg-type]
         default: Any = spec.default
-        descriptor = ParameterDescriptor(description=spec.metadata["description"], dynamic_typing=True)
-        descriptor.read_only = not spec.metadata["live"]
-        if isinstance(default, float):
-            low, high = map(float, spec.metadata["range"])
-            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
         try:
-            value = node.declare_parameter(spec.name, "" if default == () else default, descriptor).value
+            value = node.declare_parameter(spec.name, "" if default == () else default, _describe(spec)).value
         except rclpy.exceptions.ParameterException as error:
             raise InputError(f"{spec.name}: {error}") from None
         values[spec.name] = coerce(spec, value)
     return settings(**values)
+
+
+def _describe(spec: Field) -> ParameterDescriptor:
+    facts = spec.metadata
+    descriptor = ParameterDescriptor(description=facts["description"], dynamic_typing=True, read_only=not facts["live"])
+    if facts["choices"]:
+        descriptor.additional_constraints = f"one of {', '.join(map(str, facts['choices']))}"
+    elif facts["range"]:
+        low, high = facts["range"]
+        if isinstance(spec.default, float):
+            descriptor.floating_point_range = [FloatingPointRange(from_value=float(low), to_value=float(high))]
+        elif isinstance(spec.default, int):
+            descriptor.integer_range = [IntegerRange(from_value=int(low), to_value=int(high))]
+        else:
+            descriptor.additional_constraints = f"each from {low} to {high}"
+    return descriptor
+
+
+def _warn_of_unknown_parameters(node: Node) -> None:
+    """ROS ignores a misspelt name. It is no error, since one file may serve many nodes."""
+    declared = node.get_parameters_by_prefix("")
+    for name in node._parameter_overrides.keys() - declared.keys():  # rclpy has no public way to list them
+        for meant in get_close_matches(name, declared, 1, 0.8):
+            node.get_logger().warning(f"there is no parameter {name}, so it is ignored; did you mean {meant}?")
 
 
 def to_seconds(stamp: Time) -> float:
@@ -130,6 +150,7 @@ def run_node(create: Callable[[], Node]) -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = create()
+        _warn_of_unknown_parameters(node)
         if isinstance(node, ModelNode) and node.model_settings.autostart:
             node.start()
     except InputError as error:

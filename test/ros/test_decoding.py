@@ -1,13 +1,33 @@
+import contextlib
+import struct
+
+import cv2
 import numpy as np
 import pytest
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from owod_ros.errors import InputError
-from owod_ros.ros.decoding import decode_colour, decode_depth, encode
+from owod_ros.ros.decoding import decode_colour, decode_depth, encode, size_of
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 ALPHA = np.full((6, 8, 1), 255, np.uint8)
+
+
+SMOOTH = cv2.resize(RGB[:2, :2], (64, 48))
+SEEDS = range(300)
+
+
+def compressed(pixels, suffix, format_, header=b""):
+    """As image_transport makes it: OpenCV writes the file."""
+    return CompressedImage(format=format_, data=header + cv2.imencode(suffix, pixels)[1].tobytes())
+
+
+def inverse_depth(metres):
+    scale = 100 * 101
+    offset = 1 - scale / 10
+    values = np.where(metres < 10, scale / metres + offset, 0).astype("u2")
+    return compressed(values, ".png", "32FC1; compressedDepth png", struct.pack("<iff", 0, scale, offset))
 
 
 def message(pixels, encoding, padding=0):
@@ -73,3 +93,108 @@ def test_a_malformed_image_is_an_error(field, value):
     setattr(image, field, value)
     with pytest.raises(InputError):
         decode_colour(image)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "format_", "pixels"),
+    [
+        (".jpg", "jpeg", SMOOTH[..., ::-1]),
+        (".jpg", "rgb8; jpeg compressed bgr8", SMOOTH[..., ::-1]),
+        (".jpg", "rgb8; jpeg compressed rgb8", SMOOTH),
+        (".png", "bgra8; png compressed bgr8", SMOOTH[..., ::-1]),
+        (".png", "rgb16; png compressed bgr16", SMOOTH[..., ::-1].astype("u2") << 8),
+    ],
+)
+def test_compressed_colour(suffix, format_, pixels):
+    frame = compressed(pixels, suffix, format_)
+    assert size_of(frame) == (64, 48)
+    np.testing.assert_allclose(decode_colour(frame), SMOOTH, atol=15 if suffix == ".jpg" else 0)
+
+
+def test_compressed_grey_and_bayer():
+    grey = compressed(RGB[..., 0].astype("u2") << 4, ".png", "mono16; png compressed ")
+    np.testing.assert_array_equal(decode_colour(grey), RGB[..., [0, 0, 0]])
+    mosaic = np.tile(np.uint8([[200, 100], [100, 20]]), (4, 4))
+    assert decode_colour(compressed(mosaic, ".png", "bayer_rggb8; png compressed "))[3, 3].tolist() == [200, 100, 20]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        inverse_depth(np.float32([[1.5, np.nan]])),
+        compressed(np.uint16([[1500, 0]]), ".png", "16UC1; compressedDepth png", bytes(12)),
+        compressed(np.uint16([[1500, 0]]), ".png", "16UC1; compressedDepth", bytes(12)),
+        compressed(np.uint16([[1500, 0]]), ".png", "16UC1; png compressed "),
+    ],
+)
+def test_compressed_depth(frame):
+    np.testing.assert_allclose(decode_depth(frame), [[1.5, np.nan]], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("decode", "frame", "cause"),
+    [
+        (decode_colour, CompressedImage(format="h264", data=bytes(100)), "h264"),
+        (decode_colour, CompressedImage(format="jpeg", data=compressed(SMOOTH, ".jpg", "").data[:-200]), "truncated"),
+        (decode_colour, inverse_depth(np.ones((2, 2))), "is depth"),
+        (decode_colour, Image(width=20_000, height=20_000, step=20_000, encoding="mono8"), "limit of 80,000,000"),
+        (decode_depth, compressed(RGB[..., 0], ".jpg", "16UC1; jpeg compressed mono8"), "compressedDepth topic"),
+        (decode_depth, CompressedImage(format="16UC1; compressedDepth rvl", data=bytes(100)), "format to png"),
+    ],
+)
+def test_a_frame_that_cannot_be_read_says_why(decode, frame, cause):
+    with pytest.raises(InputError, match=cause):
+        decode(frame)
+
+
+def random_frame(random):
+    """A raw frame of any layout, with the RGB that it holds."""
+    name, bits = random.choice(["rgb", "bgr", "rgba", "bgra", "mono"]), random.choice([8, 16])
+    rgb = random.integers(0, 256, (*random.integers(1, 20, 2), 3), np.uint8)
+    rgb[0, 0] = 255  # all bits are in use
+    rgb = rgb[..., [0, 0, 0]] if name == "mono" else rgb
+    pixels = rgb[..., [max("rgb".find(channel), 0) for channel in name.replace("mono", "r")]]
+    if bits == 16:
+        pixels = (pixels.astype("u2") << random.integers(0, 9)).astype(random.choice(["<u2", ">u2"]))
+    return message(pixels, f"{name}{bits}", random.integers(0, 9)), rgb
+
+
+def test_any_size_padding_and_byte_order_gives_the_same_picture():
+    for seed in SEEDS:
+        frame, rgb = random_frame(np.random.default_rng(seed))
+        np.testing.assert_array_equal(decode_colour(frame), rgb, f"seed {seed}")
+
+
+def test_any_depth_keeps_its_readings_and_its_holes():
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        millimetres = random.integers(300, 6000, random.integers(1, 20, 2))
+        millimetres[random.random(millimetres.shape) < 0.3] = 0
+        metres, order = np.where(millimetres, millimetres / 1000, np.nan), random.choice(["<", ">"])
+        holed = np.where(millimetres, metres, random.choice([0, np.nan, -np.inf]))
+        for frame in (
+            message(millimetres.astype(f"{order}u2"), "16UC1", random.integers(0, 9)),
+            message(holed.astype(f"{order}f4"), "32FC1", random.integers(0, 9)),
+            inverse_depth(metres),
+        ):
+            np.testing.assert_allclose(decode_depth(frame), metres, rtol=1e-3, err_msg=f"seed {seed}")
+
+
+def test_a_damaged_frame_is_either_an_image_or_an_input_error():
+    encodings = ["rgb8", "mono8", "mono16", "yuv422", "yuyv", "bayer_rggb8", "bayer_gbrg16", "16UC1", "32FC1", ""]
+    decoded = 0
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        raw = random_frame(random)[0]
+        raw.encoding, raw.width = str(random.choice(encodings)), int(random.integers(0, raw.width + 2))
+        packed = [compressed(SMOOTH, ".jpg", "jpeg"), compressed(SMOOTH, ".png", "png"), inverse_depth(np.ones((9, 9)))]
+        for frame in packed:
+            frame.data[random.integers(min(len(frame.data), 200))] = random.integers(256)
+            del frame.data[random.integers(2 * len(frame.data)) :]
+        for frame in (raw, *packed):
+            for decode, kind, channels in ((decode_colour, np.uint8, (3,)), (decode_depth, np.float32, ())):
+                with contextlib.suppress(InputError):
+                    pixels = decode(frame)
+                    assert (pixels.dtype, pixels.shape) == (kind, (*size_of(frame)[::-1], *channels)), f"seed {seed}"
+                    decoded += 1
+    assert decoded > len(SEEDS) / 2

@@ -1,12 +1,13 @@
 """The detector as a process of its own, with the test as its camera."""
 
+import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
@@ -20,11 +21,10 @@ class Camera:
     def __init__(self, sandbox, qos):
         self.sandbox, self.results, self.health = sandbox, [], []
         node = sandbox.node
-        self.images, self.depth = node.create_publisher(Image, "image", qos), node.create_publisher(Image, "depth", 1)
-        self.info = node.create_publisher(CameraInfo, "camera_info", 1)
+        self.images = node.create_publisher(Image, "image", qos)
         node.create_subscription(DetectionArray, "detections", self.results.append, 50)
         node.create_subscription(DiagnosticArray, "diagnostics", lambda m: self.health.append(m.status[0]), 10)
-        sandbox.start("detector", {"classes": ["chair", "table"]})
+        sandbox.start("detector", {"classes": ["chair", "table"], "treshold": 0.5})
         self.until(lambda: self.health and self.images.get_subscription_count() and node.count_publishers("detections"))
 
     def until(self, done):
@@ -63,6 +63,10 @@ def test_it_publishes_the_librarys_boxes_with_stable_ids_under_the_images_header
     assert first[0].id == second[0].id != 0
 
 
+def test_a_misspelt_parameter_is_named(camera):
+    assert "no parameter treshold, so it is ignored; did you mean threshold?" in camera.sandbox.log("detector")
+
+
 def test_an_empty_scene_gives_an_empty_array(camera):
     assert camera.detect(np.full((480, 640, 3), 128, np.uint8)) == []
 
@@ -77,20 +81,11 @@ def test_a_malformed_frame_publishes_nothing_is_reported_and_the_node_carries_on
 
 def test_it_works_on_the_newest_frame_only(camera, chair):
     count = len(camera.results)
-    for _ in range(20):
-        camera.images.publish(encode(chair[0], camera.header()))
+    for shift in range(20):
+        camera.images.publish(encode(np.roll(chair[0], 10 * shift + 10, axis=1), camera.header()))
         camera.sandbox.wait(lambda: False, 0.001)
     camera.detect(chair[0])
     assert len(camera.results) - count < 10
-
-
-@pytest.mark.parametrize(("frame", "registered"), [("lens", True), ("another_lens", False)])
-def test_only_registered_depth_gives_a_position(camera, chair, frame, registered):
-    header = camera.header()
-    camera.info.publish(CameraInfo(header=header, width=640, height=480, k=[465.0, 0, 320, 0, 465, 240, 0, 0, 1]))
-    camera.depth.publish(encode(np.full((480, 640), 2, np.float32), Header(stamp=header.stamp, frame_id=frame)))
-    found = camera.detect(chair[0], header)[0]
-    assert (found.has_position, found.position.z) == (registered, 2 * registered)
 
 
 def test_classes_change_at_run_time(camera, chair):
@@ -124,17 +119,23 @@ def test_teaching_by_images_and_by_id_while_detection_goes_on(camera, studio):
     assert "id 99999" in camera.call(Teach, "teach", label="x", target_id=99999).message
 
 
-def test_a_best_effort_camera_works(sandbox, chair):
+def test_a_best_effort_camera_works_and_so_does_a_compressed_one_in_its_place(sandbox, chair):
     camera, small = Camera(sandbox, qos_profile_sensor_data), chair[0][::4, ::4]
-    sandbox.node.create_timer(0.2, lambda: camera.images.publish(encode(small, camera.header())))
+    timer = sandbox.node.create_timer(0.2, lambda: camera.images.publish(encode(small, camera.header())))
     camera.until(lambda: camera.results)
     assert camera.results[0].detections[0].label == "chair"
+    timer.cancel()
+    sandbox.node.destroy_publisher(camera.images)
+    images, jpeg = sandbox.node.create_publisher(CompressedImage, "image", 1), cv2.imencode(".jpg", small)[1].tobytes()
+    sandbox.node.create_timer(0.2, lambda: images.publish(CompressedImage(header=camera.header("jpeg"), data=jpeg)))
+    camera.until(lambda: camera.results[-1].header.frame_id == "jpeg")
 
 
 @pytest.mark.parametrize(
     ("name", "parameters"),
     [
         ("detector", {"threshold": 7.0}),
+        ("detector", {"image_rotation": 45}),
         ("detector", {"model": "/no/such/model"}),
         ("recognizer", {"camera_mount": [0.0, 1.0]}),
         ("sim_bridge", {"simulator": "nothing"}),

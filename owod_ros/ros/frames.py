@@ -1,0 +1,35 @@
+"""Pairs an image with its depth, which may come before it, just after it, or while a slow model is running."""
+
+import threading
+import time
+
+from owod_ros.ros.decoding import AnyImage
+from owod_ros.ros.inputs import DEPTH_SKEW, Camera
+from owod_ros.ros.node import to_seconds
+
+SAME_EXPOSURE = 0.005  # seconds
+DEPTH_WAIT = 0.1
+
+
+class Frame:
+    def __init__(self, camera: Camera) -> None:
+        """The camera's newest image."""
+        self.image: AnyImage = camera.image.latest
+        self.number, self.rewinds = camera.image.count, camera.image.rewinds
+        self._camera, self._arrived = camera, time.monotonic()
+        self._depth: AnyImage | None = None
+        self._gap, self._paired = DEPTH_SKEW, threading.Event()
+
+    def offer(self, depth: AnyImage | None) -> None:
+        if depth is not None:
+            gap = to_seconds(depth.header.stamp) - to_seconds(self.image.header.stamp)
+            if abs(gap) <= self._gap:
+                self._depth, self._gap = depth, abs(gap)
+            if gap > -SAME_EXPOSURE:  # no nearer one can follow
+                self._paired.set()
+
+    def depth(self) -> AnyImage | None:
+        """The nearest that was offered. It waits a moment for one that is on its way."""
+        if self._camera.depth.silence < 2:
+            self._paired.wait(self._arrived + DEPTH_WAIT - time.monotonic())
+        return self._depth

@@ -1,0 +1,74 @@
+import cv2
+import numpy as np
+import pytest
+
+from owod_ros.camera import Rotation
+from owod_ros.detection import stream as module
+from owod_ros.detection.boxes import iou
+from owod_ros.detection.change import Sketch
+from owod_ros.detection.flow import BoxFlow
+from owod_ros.detection.stream import Stream
+from owod_ros.runtime.dead_leaves import dead_leaves
+
+
+def filmed(rgb, seed):
+    """With a sensor's noise, and through JPEG."""
+    noisy = (rgb + np.random.default_rng(seed).normal(0, 4, rgb.shape)).clip(0, 255).astype(np.uint8)
+    return cv2.imdecode(cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, 80])[1], cv2.IMREAD_COLOR)
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1920, 1080)])
+def test_noise_is_no_change_but_a_small_or_a_faint_object_is(chair, size):
+    scene, random = cv2.resize(chair[0], size), np.random.default_rng(0)
+    first = Sketch(filmed(scene, 0))
+    assert all(first.matches(Sketch(filmed(scene, seed))) for seed in range(1, 4))
+    background = filmed(scene, 4)
+    for share, contrast in [(0.02, 40), (0.08, 6)] * 20:
+        side = round(share * size[0])
+        x, y = (random.integers(0, limit - side) for limit in size)
+        entered = background.copy()
+        patch = entered[y : y + side, x : x + side]
+        patch[:] = (patch.astype(int) + (-contrast if patch.mean() > 128 else contrast)).clip(0, 255)
+        assert not first.matches(Sketch(entered))
+
+
+def test_a_still_picture_is_looked_at_once_and_an_object_that_enters_at_once(detector, chair):
+    stream, empty = Stream(0.2, Rotation()), np.full_like(chair[0], 128)
+    assert [stream(detector, filmed(empty, seed)).ids for seed in range(5)] == [[]] * 5
+    assert stream.inferences == 1
+    assert stream(detector, chair[0]).detections.labels[0] == "chair"
+
+
+def test_a_slow_change_adds_up(detector):
+    stream = Stream(0.2, Rotation())
+    for level in range(100, 106):
+        stream(detector, np.full((48, 64, 3), level, np.uint8))
+    assert stream.inferences == 2
+
+
+def test_an_object_that_has_long_left_a_still_scene_loses_its_id(detector, chair, monkeypatch):
+    monkeypatch.setattr(module, "AGEING", 0)
+    stream = Stream(0.2, Rotation())
+    first = stream(detector, chair[0]).ids[0]
+    for _ in range(7):
+        stream(detector, np.full_like(chair[0], 128))
+    assert stream(detector, chair[0]).ids[0] != first
+
+
+def test_flow_carries_a_box_through_a_pan_and_a_zoom_with_skipped_frames():
+    scene, flow, box = dead_leaves(3, 640)[:480], BoxFlow(), np.array([[200.0, 150, 320, 300]])
+
+    def view(number):
+        zoom = 1 + 0.01 * number
+        return np.array([[zoom, 0, 6 * number + 320 * (1 - zoom)], [0, zoom, -2 * number + 240 * (1 - zoom)]])
+
+    def truth(number):
+        return cv2.transform(box.reshape(1, 2, 2), view(number)).reshape(1, 4)
+
+    for number in range(2, 21, 2):
+        flow.add(number, cv2.warpAffine(scene, view(number), (640, 480), borderMode=cv2.BORDER_REFLECT))
+    assert iou(truth(3), truth(20)) < 0.2
+    assert iou(flow.carry(truth(3), since=3), truth(20)) > 0.9
+    assert flow.carry(box, since=1) is None
+    flow.add(21, scene[:100])
+    assert flow.carry(box, since=20) is None
