@@ -4,7 +4,13 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-from active_recognition_ros.sim.furniture import Piece, catalogue
+import numpy as np
+
+from active_recognition_ros.sim.furniture import Piece, catalogue, load_parts
+from active_recognition_ros.sim.meshes import Part
+from second_look_training.views.cache import Subject
+
+OUTDOORS = ("bus", "car", "motorcycle", "street lamp", "tree", "truck")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,13 @@ class Entry:
     def piece(self) -> Piece:
         return catalogue()[self.id]
 
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.id, self.category, self.split)
+
+    def load(self) -> tuple[list[Part], np.ndarray]:
+        return load_parts(self.piece), np.array(self.piece.size)
+
 
 def entries() -> list[Entry]:
     with Path(__file__).with_suffix(".csv").open(encoding="utf-8", newline="") as file:
@@ -30,5 +43,5 @@ def categories(group: str = "") -> list[str]:
 
 def clutter() -> list[Piece]:
     """What stands around a target. Only training objects, so that no held-out object is ever seen in training."""
-    indoor = (entry for entry in entries() if entry.split == "train" and entry.category not in ("car", "tree"))
+    indoor = (entry for entry in entries() if entry.split == "train" and entry.category not in OUTDOORS)
     return [entry.piece for entry in indoor if entry.piece.on_floor and entry.piece.size[2] > 0.4]

@@ -1,6 +1,7 @@
 """Embeds a view of the target, and the names that it is compared with."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ DEFAULT_ENCODER = "ViT-B-16-SigLIP/webli"
 PROMPT = "a photo of a {}."
 PREPROCESSING = "box with a 12% margin, widened to 3:4 or squarer, stretched"
 THUMBNAIL = 32
+TOWERS = "active_recognition_ros.recognition.clip_towers:build"
 REDUCED_SIZES = {DEFAULT_ENCODER: 208}  # pixels; listed only where the accuracy has been measured
 
 
@@ -21,9 +23,8 @@ class Encoder:
     ) -> None:
         self.name = name
         options = {"size": REDUCED_SIZES[name]} if name in REDUCED_SIZES and precision == "int8" else {}
-        source = Source("active_recognition_ros.recognition.clip_towers:build", name, options)
-        self._image = open_image_tower(source, precision, device, threads)
-        self._text = TextEncoder(source, threads)
+        self._image = open_image_tower(Source(TOWERS, name, options), precision, device, threads)
+        self._threads = threads
         self.device = self._image.description
 
     def embed_view(self, rgb: np.ndarray) -> np.ndarray:
@@ -33,6 +34,10 @@ class Encoder:
     def embed_names(self, names: Sequence[str]) -> np.ndarray:
         """Unit vectors [N, D]."""
         return self._text([PROMPT.format(name) for name in names])
+
+    @cached_property
+    def _text(self) -> TextEncoder:
+        return TextEncoder(Source(TOWERS, self.name), self._threads)
 
 
 def crop(rgb: np.ndarray, box: np.ndarray) -> np.ndarray:

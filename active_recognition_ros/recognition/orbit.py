@@ -5,19 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-AZIMUTHS = 9  # steps in a full circle
+AZIMUTHS = 18  # steps in a full circle
 RING = 1.5  # the ratio of distances that one approach spans
 FARTHEST = 4.6  # metres
+CLOSE_ENOUGH = 0.4  # rings; from nearer than this, there is no approach
 # Each move is a step in azimuth (counter-clockwise from above) and a step outwards.
 MOVES = {
-    "orbit_left": (-1, 0),
-    "orbit_right": (1, 0),
+    "orbit_left": (-2, 0),
+    "orbit_right": (2, 0),
     "approach": (0, -1),
     "back_off": (0, 1),
-    "spiral_left": (-1, -1),
-    "spiral_right": (1, -1),
+    "spiral_left": (-2, -1),
+    "spiral_right": (2, -1),
 }
 PROPRIOCEPTION = 8
+SIDEWAYS, FILL = 0, 7  # two of its columns
 
 
 def nearest_distance(radius: float, height: float) -> float:
@@ -41,18 +43,27 @@ class Orbit:
 
     def destinations(self, position: np.ndarray) -> list[np.ndarray | None]:
         """Where each move leads, or None where it would come too close or go too far."""
-        azimuth, ring = self.polar(position)
-        found: list[np.ndarray | None] = []
-        for sideways, outwards in MOVES.values():
-            too_close = outwards < 0 and ring < 0.4
-            too_far = outwards > 0 and self.nearest * RING ** (ring + 1) > FARTHEST
-            destination = self.position(azimuth + sideways * math.tau / AZIMUTHS, max(ring + outwards, 0))
-            found.append(None if too_close or too_far else destination)
-        return found
+        ends, possible = ahead(self.polar(position)[None], self.nearest)
+        return [self.position(*end) if ok else None for end, ok in zip(ends[0], possible[0], strict=True)]
 
 
-def proprioception(start: np.ndarray, previous: np.ndarray, now: np.ndarray, nearest: np.ndarray) -> np.ndarray:
-    """p_t [B, P] from polar poses [B, 2]. Azimuths enter only as differences. Photographs use all zeros."""
+def ahead(polar: np.ndarray, nearest: float) -> tuple[np.ndarray, np.ndarray]:
+    """The polar poses [V, M, 2] that the moves lead to from [V, 2], and which [V, M] are within bounds."""
+    steps = np.array(list(MOVES.values())) * (math.tau / AZIMUTHS, 1)
+    ends, outwards = polar[:, None] + steps, steps[:, 1]
+    ends[..., 1] = ends[..., 1].clip(min=0)
+    too_close = (outwards < 0) & (polar[:, 1:] < CLOSE_ENOUGH)
+    too_far = (outwards > 0) & (nearest * RING ** ends[..., 1] > FARTHEST)
+    return ends, ~(too_close | too_far)
+
+
+def proprioception(
+    start: np.ndarray, previous: np.ndarray, now: np.ndarray, nearest: np.ndarray, fill: np.ndarray
+) -> np.ndarray:
+    """p_t [B, P] from polar poses [B, 2]. Azimuths enter only as differences. Photographs use all zeros.
+
+    `fill` [B] is the share of the image's height that the target's box takes.
+    """
     step, total = now - previous, now - start
     columns = [np.sin(step[:, 0]), np.cos(step[:, 0]), step[:, 1], np.sin(total[:, 0]), np.cos(total[:, 0])]
-    return np.stack([*columns, now[:, 1].clip(-1, 4) / 2, np.log(nearest), np.ones(len(now))], axis=1, dtype=np.float32)
+    return np.stack([*columns, now[:, 1].clip(-1, 4) / 2, np.log(nearest), fill], axis=1, dtype=np.float32)

@@ -11,11 +11,9 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from active_recognition_ros.sim.meshes import TEXTURE_SIZE, Y_UP_TO_Z_UP, Part, split_scene
 from owod_ros.errors import InputError
 from owod_ros.storage import cache_folder, digest, write_atomically
-
-Y_UP_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
-TEXTURE_SIZE = 256
 
 
 @dataclass(frozen=True)
@@ -28,17 +26,6 @@ class Piece:
     library: Path
     model: str
     rotation: str
-
-
-@dataclass(frozen=True)
-class Part:
-    """The triangles of one material. The piece fills a unit cube on the origin, with its front towards -y."""
-
-    vertices: np.ndarray  # [V, 3]
-    faces: np.ndarray  # [F, 3]
-    rgba: np.ndarray  # [4]
-    uv: np.ndarray  # [V, 2], or empty
-    texture: np.ndarray  # [H, W, 3], or empty
 
 
 @functools.cache
@@ -98,20 +85,4 @@ def _read_parts(piece: Piece) -> list[Part]:
             if name.startswith(f"{model.parent}/")
         }
     scene = trimesh.load_scene(files[model.name], "obj", resolver=trimesh.resolvers.ZipResolver(files))
-    meshes = [mesh for mesh in scene.geometry.values() if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces)]
-    rotation = Y_UP_TO_Z_UP @ np.array(piece.rotation.split(), float).reshape(3, 3)
-    corners = np.concatenate([mesh.vertices for mesh in meshes]) @ rotation.T
-    low, extent = corners.min(0), np.ptp(corners, axis=0).clip(min=1e-9)
-    parts = []
-    for mesh in meshes:
-        material = getattr(mesh.visual, "material", None)
-        image, uv = getattr(material, "image", None), getattr(mesh.visual, "uv", None)
-        rgba = np.asarray(getattr(material, "diffuse", (200, 200, 200, 255))) / 255
-        rgba[3] = np.clip(np.ravel(getattr(material, "kwargs", {}).get("d", 1)).astype(float)[0], 0.3, 1)
-        texture = np.empty((0, 0, 3), np.uint8)
-        if image is not None and uv is not None and min(image.size) > 2:  # trimesh's placeholder is 2x2
-            texture, rgba[:3] = np.asarray(image.convert("RGB").resize((TEXTURE_SIZE, TEXTURE_SIZE))), 1
-        vertices = (mesh.vertices @ rotation.T - low) / extent - (0.5, 0.5, 0)
-        coordinates = np.asarray(uv if texture.size else np.empty((0, 2)), np.float32)
-        parts.append(Part(vertices.astype(np.float32), np.asarray(mesh.faces, np.int32), rgba, coordinates, texture))
-    return parts
+    return split_scene(scene, Y_UP_TO_Z_UP @ np.array(piece.rotation.split(), float).reshape(3, 3))[0]

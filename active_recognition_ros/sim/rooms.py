@@ -98,8 +98,12 @@ def furnish(
     others: Sequence[Piece] = (),
     start_distance: tuple[float, float] = (2.0, 3.2),
     from_behind: bool = False,
+    screened: bool = False,
 ) -> Room:
-    """A room with `target` in the open, and five or six of `others` around it. Both default to home furniture."""
+    """A room with `target` in the open, and five or six of `others` around it. Both default to home furniture.
+
+    Nothing stands between the start and the target, unless it is `screened`: then one piece is on or by that line.
+    """
     rng = np.random.default_rng(seed)
     others = others or home_furniture()
     target = target or others[int(rng.integers(len(others)))]
@@ -119,14 +123,18 @@ def furnish(
     for _ in range(200):
         piece = others[int(rng.integers(len(others)))]
         position, yaw = rng.uniform(-0.5, 0.5, 2) * size, rng.uniform(0, math.tau)
-        if len(items) > 2:  # after the first two, furniture stands with its back to a wall
+        screen = screened and len(items) == 1
+        if screen:
+            position = sight_line[rng.integers(len(sight_line))] + rng.normal(0, 0.15, 2)
+        elif len(items) > 2:  # after the first two, furniture stands with its back to a wall
             wall = int(rng.integers(4))
             axis, sign = (wall + 1) % 2, (1, -1, -1, 1)[wall]
             position[axis], yaw = sign * (size[axis] / 2 - piece.size[1] / 2 - 0.12), wall * math.pi / 2
         item = _place(piece, position, yaw, rng)
         inside = (np.abs(item.outline) < size / 2).all()
         apart = all(_gap(item, other) > 0.3 for other in items)
-        if inside and apart and item.distance(start[None])[0] > 0.7 and item.distance(sight_line).min() > 0.1:
+        placed = item.z + item.size[2] > items[0].centre[2] if screen else item.distance(sight_line).min() > 0.1
+        if inside and apart and placed and item.distance(start[None])[0] > 0.7:
             items.append(item)
         if len(items) == count:
             break

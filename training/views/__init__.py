@@ -1,0 +1,1 @@
+"""Caches of encoded views, and the worlds that training and evaluation move through."""

@@ -1,0 +1,89 @@
+"""The view cache on disk: a manifest, and one safetensors shard for each object or room, under its split's name."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from active_recognition_ros.recognition.encoder import PREPROCESSING
+from owod_ros.errors import InputError
+from owod_ros.storage import FORMAT_VERSION, read_json, require_match, write_atomically
+
+MANIFEST = "views.json"
+CONTRACT = {"kind": "views", "format_version": FORMAT_VERSION, "preprocessing": PREPROCESSING}
+SPLITS = ("train", "val", "test")
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An object to recognise."""
+
+    id: str
+    category: str
+    split: str
+
+
+@dataclass(frozen=True)
+class Shard:
+    name: str
+    subject: Subject
+    arrays: Arrays  # each has a row a view
+
+
+class ViewCache:
+    def __init__(self, folder: Path) -> None:
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{folder}: not a view cache: it has no {MANIFEST}; make one with `second-look views`")
+        manifest = read_json(folder / MANIFEST)
+        if not isinstance(manifest, dict) or {"encoder", "layout", "source", "categories"} - manifest.keys():
+            raise InputError(f"{folder / MANIFEST}: does not describe a view cache")
+        require_match(folder, manifest, CONTRACT)
+        self.folder, self.manifest = folder, manifest
+        self.encoder_name: str = manifest["encoder"]
+        self.layout: str = manifest["layout"]  # grid, upright or rooms
+        self.source: dict[str, Any] = manifest["source"]
+        self.categories: dict[str, int] = manifest["categories"]  # training objects of each, commonest first
+
+    @staticmethod
+    def create(folder: Path, encoder: str, layout: str, source: Mapping[str, Any], everything: Sequence[Subject]) -> "ViewCache":
+        """Open the cache in `folder` if it is of the same views, or start one. `everything` is the whole source."""
+        identity = {"encoder": encoder, "layout": layout, "source": source}
+        if (folder / MANIFEST).exists():
+            require_match(folder, ViewCache(folder).manifest, identity)
+        counts = Counter(subject.category for subject in everything if subject.split == "train")
+        names = sorted({subject.category for subject in everything}, key=lambda name: (-counts[name], name))
+        manifest = {**CONTRACT, **identity, "categories": {name: counts[name] for name in names}}
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False).encode())
+        return ViewCache(folder)
+
+    def path(self, split: str, name: str) -> Path:
+        return self.folder / split / f"{name}.safetensors"
+
+    def write(self, shard: Shard) -> None:
+        path = self.path(shard.subject.split, shard.name)
+        path.parent.mkdir(exist_ok=True)
+        arrays = {key: np.ascontiguousarray(value) for key, value in shard.arrays.items()}
+        write_atomically(path, safetensors.numpy.save(arrays, metadata=asdict(shard.subject)))
+
+    def paths(self, split: str) -> list[Path]:
+        if not (found := sorted((self.folder / split).glob("*.safetensors"))):
+            raise InputError(f"{self.folder}: has no {split} views; add them with `second-look views --splits {split}`")
+        return found
+
+    def read(self, split: str) -> Iterator[Shard]:
+        return map(read_shard, self.paths(split))
+
+
+def read_shard(path: Path) -> Shard:
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            return Shard(path.stem, Subject(**file.metadata()), {key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise InputError(f"{path}: damaged ({error}); delete it and run `second-look views` again") from None
