@@ -7,9 +7,14 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 OPTIONS = {
-    "simulator": (str, "mujoco", "The back end."),
-    "scene": (str, "", "A room file. Default: a room furnished from the seed."),
-    "seed": (int, "0", "Chooses the room."),
+    "simulator": (str, "mujoco", "The back end: mujoco or habitat."),
+    "scene": (str, "", "A room file, or a Habitat scene. Default: a room furnished from the seed."),
+    "scene_dataset": (str, "", "A .scene_dataset_config.json. Default: the nearest one to the scene."),
+    "seed": (int, "0", "Chooses the room, the start and the noise."),
+    "robot": (str, "wheeled", "wheeled, fixed_camera, pan_tilt, wrist or turtlebot4."),
+    "noise": (float, "0.0", "Noise in the image, depth and scan; 1 is a typical sensor's."),
+    "odometry_drift": (float, "0.0", "The fraction by which odometry misjudges a move."),
+    "clock_speed": (float, "0.0", "Above 0, /clock goes by fixed steps, at most this fast. Add use_sim_time:=true."),
 }
 
 

@@ -35,7 +35,7 @@ TICK, SCAN_PERIOD = 1 / 30, 0.1  # seconds
 class BridgeSettings:
     simulator: str = setting("mujoco", "The back end: mujoco or habitat.")
     scene: str = setting("", "A room file, or a Habitat scene. Default: a room furnished from the seed.", live=True)
-    scene_dataset: str = setting("", "The Habitat scene's .scene_dataset_config.json, if it has one.", live=True)
+    scene_dataset: str = setting("", "A .scene_dataset_config.json. Default: the nearest one to the scene.", live=True)
     seed: int = setting(0, "Chooses the room, the start and the noise.", 0, 2**31, live=True)
     robot: str = setting("wheeled", f"One of {', '.join(ROBOTS)}.")
     depth: bool = setting(True, "Publish depth, if the robot has it.")

@@ -1,4 +1,4 @@
-"""The parts of a room that are not furniture, for every back end to build alike: floor, walls, ceiling and tables."""
+"""The parts of a room that are not furniture, for every back end to build alike: floor, walls, tables and lights."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from active_recognition_ros.sim.rooms import WALL_HEIGHT, Room
 
 STEP_HEIGHT = 0.04  # the robot rolls over anything lower
 LIFT = 0.002  # of furniture, so that it shares no plane with what it stands on
+AMBIENT, HEADLIGHT = 0.45, 0.3
+LIGHTS = (((0.6, 0.35, -1), 0.35), ((-0.5, -0.8, -0.4), 0.15))  # direction and strength
 WOOD = (0.55, 0.42, 0.3, 1)
 
 

@@ -47,7 +47,7 @@ class MujocoSimulator(Simulator):
         return np.where(geoms < 0, np.inf, ranges).astype(np.float32)
 
     def clearance(self, points: np.ndarray) -> np.ndarray:
-        return self._scene.clearance(points)
+        return self._scene.floor.distance(points)
 
     def close(self) -> None:
         if hasattr(self, "_canvas"):

@@ -7,44 +7,36 @@ import numpy as np
 from transforms3d.euler import euler2quat
 
 from active_recognition_ros.geometry import apply
-from active_recognition_ros.sim.fittings import LIFT, STEP_HEIGHT, boxes, planks
+from active_recognition_ros.sim.fittings import AMBIENT, HEADLIGHT, LIFT, LIGHTS, STEP_HEIGHT, boxes, planks
+from active_recognition_ros.sim.floor_map import FloorMap
 from active_recognition_ros.sim.furniture import catalogue, load_parts
 from active_recognition_ros.sim.interface import DEPTH_RANGE
 from active_recognition_ros.sim.mujoco_drawing import add_camera, add_material, add_part, mujoco
 from active_recognition_ros.sim.rooms import Item, Room
 from owod_ros.camera import Intrinsics
 
-CELL = 0.02  # metres
-
 
 class Scene:
     def __init__(self, room: Room, intrinsics: Intrinsics, robot_height: float) -> None:
         self._spec = mujoco.MjSpec()
         self._robot_height = robot_height
-        self._corner = -np.array(room.size) / 2
-        self._free = np.pad(np.ones(self._cells(-self._corner)[::-1] - 1, np.uint8), 1)
+        self.floor = FloorMap(-np.array(room.size) / 2, np.array(room.size) / 2)
+        self.floor.free[:] = 1
         self._add_camera_and_lights(intrinsics)
         self._add_fittings(room)
         for item in room.items:
             self._add_item(item)
         self.model = self._spec.compile()
-        self._clearance = (cv2.distanceTransform(self._free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) - 1) * CELL
+        self.floor.measure()
         # The world and the camera come first among the bodies, and then the items in order.
         self.item_of_geom = (self.model.geom_bodyid - 2).clip(min=-1)
 
-    def clearance(self, points: np.ndarray) -> np.ndarray:
-        columns, rows = self._cells(points).clip(0, np.subtract(self._free.shape[::-1], 1)).T
-        return self._clearance[rows, columns]
-
-    def _cells(self, points: np.ndarray) -> np.ndarray:
-        return np.rint((points - self._corner) / CELL).astype(np.int32)
-
     def _add_camera_and_lights(self, intrinsics: Intrinsics) -> None:
         spec = self._spec
-        spec.visual.headlight.ambient = [0.45] * 3
-        spec.visual.headlight.diffuse = [0.3] * 3
+        spec.visual.headlight.ambient = [AMBIENT] * 3
+        spec.visual.headlight.diffuse = [HEADLIGHT] * 3
         spec.visual.headlight.specular = [0.05] * 3
-        for direction, strength in (((0.6, 0.35, -1), 0.35), ((-0.5, -0.8, -0.4), 0.15)):
+        for direction, strength in LIGHTS:
             spec.worldbody.add_light(
                 dir=direction, type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, diffuse=[strength] * 3, castshadow=False
             )
@@ -55,7 +47,7 @@ class Scene:
         world, shapes = self._spec.worldbody, mujoco.mjtGeom
         floor = add_material(self._spec, (1, 1, 1, 1), planks(room))
         floor.texrepeat, floor.texuniform = (1, 1), True
-        world.add_geom(type=shapes.mjGEOM_PLANE, size=(*-self._corner, 1), material=floor.name)
+        world.add_geom(type=shapes.mjGEOM_PLANE, size=(*np.array(room.size) / 2, 1), material=floor.name)
         for box in boxes(room):
             orientation = euler2quat(0, 0, box.yaw)
             world.add_geom(type=shapes.mjGEOM_BOX, pos=box.centre, size=box.half, rgba=box.rgba, quat=orientation)
@@ -67,6 +59,6 @@ class Scene:
             triangles = apply(item.matrix, part.vertices * item.size)[part.faces]
             heights = triangles[..., 2]
             in_the_way = triangles[(heights.max(1) > STEP_HEIGHT) & (heights.min(1) < self._robot_height)]
-            cv2.polylines(self._free, list(self._cells(in_the_way[..., :2])), True, 0)
+            cv2.polylines(self.floor.free, list(self.floor.cells(in_the_way[..., :2])), True, 0)
         if item.z:
-            cv2.fillConvexPoly(self._free, self._cells(item.outline), 0)
+            cv2.fillConvexPoly(self.floor.free, self.floor.cells(item.outline), 0)

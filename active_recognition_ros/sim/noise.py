@@ -34,7 +34,7 @@ class Noise:
 
 
 class Odometer:
-    """Dead reckoning that misjudges every distance and every turn by the fraction `drift`, over or under by the seed."""
+    """Dead reckoning that misjudges each distance and turn by the fraction `drift`, over or under by the seed."""
 
     def __init__(self, start: Pose, drift: float, seed: int) -> None:
         self.pose, self.velocity = start, (0.0, 0.0)

@@ -3,23 +3,27 @@
 import numpy as np
 import pytest
 
-from active_recognition_ros.geometry import Pose, apply
-from active_recognition_ros.sim.backends import open_simulator
+from active_recognition_ros.geometry import OPTICAL, Body, Pose, apply, transform
+from active_recognition_ros.sim.backends import BACKENDS, open_room, open_simulator
 from active_recognition_ros.sim.interface import SCAN_ANGLES
+from owod_ros.camera import Intrinsics
 from owod_ros.errors import InputError
 
 STRAIGHT = np.zeros(2)
 
 
-@pytest.fixture(params=["mujoco"])
+@pytest.fixture(params=BACKENDS)
 def backend(request):
+    if request.param == "habitat":
+        request.getfixturevalue("habitat")
     return request.param
 
 
 @pytest.fixture
 def simulator(backend, studio, tmp_path):
-    """An 8 m room, with a chair at (2, 1) and the robot at the origin."""
-    studio.room(studio.item("chair", x=2.0, y=1.0), start=(0.0, 0.0, 0.0)).save(tmp_path / "room.json")
+    """An 8 m room, with a red chair at (2, 1) and the robot at the origin."""
+    chair = studio.item("chair", x=2.0, y=1.0, colour=(1, 0, 0))
+    studio.room(chair, start=(0.0, 0.0, 0.0)).save(tmp_path / "room.json")
     with open_simulator(backend, str(tmp_path / "room.json")) as simulator:
         simulator.reset(0)
         yield simulator
@@ -52,6 +56,30 @@ def test_walls_and_furniture_stop_the_base(simulator, y, limit):
     for _ in range(200):
         simulator.step(0.5, 0, STRAIGHT, 0.05)
     assert limit - 0.25 < simulator.pose.x <= limit and simulator.collisions
+
+
+def test_the_colour_depth_and_instance_images_agree(simulator):
+    simulator.viewpoint = transform((0, 0.5, 0.3), (0.5, -0.1, 0.2)) @ OPTICAL
+    mask, view = simulator.instances() == 0, simulator.render()
+    points = apply(simulator.camera_pose, simulator.intrinsics.unproject(np.where(mask, view.depth, 0), samples=640))
+    chair = simulator.room.items[0]
+    assert chair.distance(points[:, :2]).max() < 0.01
+    assert points[:, 2].max() == pytest.approx(chair.size[2], abs=0.02)
+    red = view.rgb[..., 0] > 4 * view.rgb[..., 1:].astype(int).max(2)
+    assert (red == mask).mean() > 0.999 and mask.sum() > 2000
+
+
+def test_another_body_and_lens_are_obeyed(backend, studio):
+    with open_room(backend, studio.room(start=(0.0, 0.0, 0.0))) as simulator:
+        simulator.body = Body(radius=0.5, scan_mount=(0.3, 0.0, 0.2, 0.0, 0.0, np.pi / 2))
+        simulator.intrinsics = Intrinsics(100, 120, 70.0, 70.0, 49.5, 59.5)
+        simulator.reset(0)
+        assert simulator.render().depth[110, 20] == pytest.approx(70 / 50.5, abs=0.005)  # the floor
+        rays = np.stack([np.cos(SCAN_ANGLES + np.pi / 2), np.sin(SCAN_ANGLES + np.pi / 2)], axis=1)
+        assert np.abs((0.3, 0) + rays * simulator.scan()[:, None]).max(1) == pytest.approx(np.full(360, 4), abs=0.02)
+        for _ in range(200):
+            simulator.step(0.5, 0, STRAIGHT, 0.05)
+        assert 3.35 < simulator.pose.x <= 3.5
 
 
 def test_a_seed_repeats(backend):

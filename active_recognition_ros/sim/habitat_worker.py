@@ -1,0 +1,92 @@
+"""The only code that calls habitat-sim. It runs as a script in habitat-sim's own Python, 3.9 or later.
+
+It imports nothing of ours. A request is JSON, [method, arguments], and a reply is an .npz, which every NumPy reads.
+Everything is in Habitat's frame. On any failure it exits, and its last words are the error.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import sys
+from multiprocessing.connection import Connection
+from typing import Any
+
+import habitat_sim
+import numpy as np
+
+
+class Worker:
+    _sim: Any = None
+
+    def load(self, scene: str, dataset: str, cameras: list[dict], navmesh: dict) -> dict[str, Any]:
+        """Each camera is an agent, so that it draws alone. Replies with the navmesh and the annotated objects."""
+        self.close()
+        config = habitat_sim.SimulatorConfiguration()
+        config.scene_id, config.scene_dataset_config_file = scene, dataset or "default"
+        config.gpu_device_id = -1  # EGL's first device, which need not be a CUDA one
+        config.enable_physics = habitat_sim.built_with_bullet and scene.endswith(".scene_instance.json")  # for URDFs
+        agents = [_agent(number, **camera) for number, camera in enumerate(cameras)]
+        self._sim = habitat_sim.Simulator(habitat_sim.Configuration(config, agents))
+        names = self._annotate()
+        return {"ids": np.array(list(names), int), "names": np.array(list(names.values()), str), **self._floor(navmesh)}
+
+    def draw(self, camera: int, position: list[float], rotation: list[float]) -> dict[str, Any]:
+        """`rotation` is a quaternion x, y, z, w."""
+        self._sim.get_agent(camera).set_state(habitat_sim.AgentState(np.array(position), np.array(rotation)))
+        return {name.split()[0]: image for name, image in self._sim.get_sensor_observations(camera).items()}
+
+    def close(self) -> None:
+        if self._sim is not None:
+            self._sim.close()
+
+    def _annotate(self) -> dict[int, str]:
+        """The category of each value in the semantic image."""
+        scene = self._sim.semantic_scene
+        objects, categories = (scene.objects, scene.categories) if scene else ([], [])
+        # Zero is also what empty space gives, so it names nothing.
+        names = {o.semantic_id: o.category.name() for o in objects if o and o.category and o.semantic_id > 0}
+        # Placed objects, such as ReplicaCAD's, share their category's id. Each gets one of its own.
+        lexicon = {category.index(): category.name() for category in categories if category}
+        placed = self._sim.get_rigid_object_manager().get_objects_by_handle_substring().values()
+        for id_, thing in enumerate(sorted(placed, key=lambda o: o.object_id), max([0, *names, *lexicon]) + 1):
+            names[id_], thing.semantic_id = lexicon.get(thing.semantic_id, ""), id_
+        return names
+
+    def _floor(self, options: dict) -> dict[str, Any]:
+        """A new navmesh's triangles [T, 3, 3]. One that comes with a scene was made for another robot."""
+        for manager in (self._sim.get_rigid_object_manager(), self._sim.get_articulated_object_manager()):
+            for thing in manager.get_objects_by_handle_substring().values():
+                thing.motion_type = habitat_sim.physics.MotionType.STATIC
+        settings, finder = habitat_sim.NavMeshSettings(), habitat_sim.PathFinder()
+        for name, value in options.items():
+            setattr(settings, name, value)
+        if not self._sim.recompute_navmesh(finder, settings):
+            return {"navmesh": np.empty((0, 3, 3))}
+        vertices = np.array([tuple(vertex) for vertex in finder.build_navmesh_vertices()])
+        return {"navmesh": vertices[finder.build_navmesh_vertex_indices()].reshape(-1, 3, 3)}
+
+
+def _agent(number: int, kinds: list[str], width: int, height: int, hfov: float, clip: list[float]) -> Any:
+    specs = [habitat_sim.CameraSensorSpec() for _ in kinds]
+    for spec, kind in zip(specs, kinds):  # noqa: B905
+        spec.uuid, spec.sensor_type = f"{kind} {number}", getattr(habitat_sim.SensorType, kind)
+        spec.resolution, spec.hfov, spec.position = [height, width], hfov, [0.0, 0.0, 0.0]
+        spec.near, spec.far = clip
+    return habitat_sim.AgentConfiguration(sensor_specifications=specs)
+
+
+def serve(connection: Connection) -> None:
+    worker = Worker()
+    try:
+        while True:
+            method, arguments = json.loads(connection.recv_bytes())
+            reply = io.BytesIO()
+            np.savez(reply, **getattr(worker, method)(**arguments))
+            connection.send_bytes(reply.getvalue())
+    except EOFError:
+        worker.close()
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))
