@@ -64,6 +64,10 @@ class Topic:
         return self._history[-1] if self._history else None
 
     @property
+    def history(self) -> list[Any]:
+        return list(self._history.copy())
+
+    @property
     def silence(self) -> float:
         """Seconds since a message with a new stamp came."""
         return time.monotonic() - self._received
@@ -77,7 +81,7 @@ class Topic:
         def gap(message: Any) -> float:
             return abs(to_seconds(message.header.stamp) - stamp)
 
-        best = min(reversed(self._history.copy()), key=gap, default=None)
+        best = min(reversed(self.history), key=gap, default=None)
         return best if best is not None and gap(best) <= tolerance else None
 
     def receive(self, message: Any) -> None:

@@ -1,6 +1,7 @@
 """What all our nodes share: parameters, the lifecycle, and a main loop that survives signals long enough to stop."""
 
 import logging
+import os
 import signal
 import sys
 import threading
@@ -143,6 +144,23 @@ class ModelNode(LifecycleNode):
         return self.on_deactivate(state)
 
 
+def _stop_on_signal(node: Node) -> threading.Event:
+    """Python runs a handler only once the executor returns, so a thread wakes that as soon as the signal comes."""
+    stop, (reader, writer) = threading.Event(), os.pipe()
+    guard = node.create_guard_condition(lambda: None)
+    os.set_blocking(writer, False)
+    signal.set_wakeup_fd(writer)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+
+    def wake() -> None:
+        os.read(reader, 1)
+        guard.trigger()
+
+    threading.Thread(target=wake, daemon=True).start()
+    return stop
+
+
 def run_node(create: Callable[[], Node]) -> None:
     """A node's whole process. rclpy's own signal handlers would close the context before the robot is stopped."""
     logging.basicConfig(format="%(message)s")
@@ -158,14 +176,12 @@ def run_node(create: Callable[[], Node]) -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    stop = _stop_on_signal(node)
     try:
         while not stop.is_set():
-            executor.spin_once(timeout_sec=0.02)
+            executor.spin_once(timeout_sec=1)
     finally:
         if isinstance(node, ModelNode):
             node.on_deactivate()

@@ -1,6 +1,7 @@
 """The detector with the cameras that real robots have."""
 
 import time
+from functools import partial
 
 import cv2
 import numpy as np
@@ -133,7 +134,10 @@ def test_the_camera_may_restart_with_another_size_and_reliability(rig, chair):
     found = rig.detect(encode(chair[0][::2, ::2], rig.header()), qos=qos_profile_sensor_data)[0]
     assert is_chair(found, chair[1] / 2) and found.id > first.id
     rig.unplug("image")
-    rig.pause(1)
+    rig.node.create_publisher(Image, "image", 1)
+    # A best-effort reader would hear this one too, and lose most of its frames.
+    readers = partial(rig.node.get_subscriptions_info_by_topic, f"{rig.namespace}/image")
+    rig.until(lambda: [reader.qos_profile.reliability.name for reader in readers()] == ["RELIABLE"])
     assert is_chair(rig.detect(encode(chair[0], rig.header()))[0], chair[1])
 
 

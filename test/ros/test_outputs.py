@@ -1,12 +1,15 @@
 """What the detector publishes beside `detections`."""
 
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
+from active_recognition_ros.ros.recognizer_node import RecognizerNode
 from owod_ros.detection.backbone import Backbone
 from owod_ros.detection.boxes import iou
 from owod_ros.detection.drawing import KNOWN_COLOUR
@@ -87,3 +90,14 @@ def test_tracked_boxes_follow_every_frame_while_the_model_is_busy(rig, chair, mo
             assert iou(moved.box[None], found.box[None] + (shift, 0, shift, 0)) > 0.8
     finally:
         busy.set()
+
+
+def test_rviz_shows_topics_that_the_nodes_have(rig):
+    rig.start(), rig.add(RecognizerNode)
+    view = yaml.safe_load((Path(__file__).parents[2] / "config/second_look.rviz").read_text())
+    kinds = dict(rig.node.get_topic_names_and_types())
+    shown = [display for display in view["Visualization Manager"]["Displays"] if "Topic" in display]
+    assert len(shown) == 4
+    for display in shown:
+        (kind,) = kinds[f"{rig.namespace}/{display['Topic']['Value']}"]
+        assert kind.rpartition("/")[2] == display["Class"].rpartition("/")[2]
