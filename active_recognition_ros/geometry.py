@@ -28,6 +28,11 @@ def bearing(origin: np.ndarray, point: np.ndarray) -> float:
     return math.atan2(point[1] - origin[1], point[0] - origin[0])
 
 
+def pitch_to(origin: np.ndarray, point: np.ndarray) -> float:
+    """How far below the horizon a point [3] is."""
+    return math.atan2(origin[2] - point[2], math.dist(origin[:2], point[:2]))
+
+
 def segment(start: np.ndarray, end: np.ndarray, spacing: float = 0.04) -> np.ndarray:
     """Points [N, 2] along a straight line, both ends included."""
     return np.linspace(start, end, math.ceil(math.dist(start, end) / spacing) + 1)
@@ -43,6 +48,11 @@ class Pose:
     x: float
     y: float
     yaw: float
+
+    @staticmethod
+    def under(camera: np.ndarray) -> "Pose":
+        """An optical frame [4, 4] as seen from above."""
+        return Pose(float(camera[0, 3]), float(camera[1, 3]), math.atan2(camera[1, 2], camera[0, 2]))
 
     @property
     def xy(self) -> np.ndarray:
@@ -62,12 +72,14 @@ class Body:
     camera_mount: Sequence[float] = setting((0.0, 0.0, 1.0, 0.0, 0.0, 0.0), "The camera, x forward.", -7, 7)
     scan_mount: Sequence[float] = setting((0.0, 0.0, 0.2, 0.0, 0.0, 0.0), "The laser; used without TF.", -7, 7)
     head_joints: Sequence[str] = setting(("head_pan", "head_tilt"), "Names in joint_states, if there is a head.")
+    head_reversed: Sequence[bool] = setting((False, False), "For a joint whose positive way is right, or up.")
     pan_limits: Sequence[float] = setting((-1.5, 1.5), "In radians; positive is left.", -7, 7)
     tilt_limits: Sequence[float] = setting((-0.5, 1.0), "In radians; positive is down.", -7, 7)
 
     def camera_in_base(self, pan: float, tilt: float) -> np.ndarray:
         """The optical frame."""
-        return transform(self.camera_mount[:3], self.camera_mount[3:]) @ transform(rpy=(0, tilt, pan)) @ OPTICAL
+        roll, pitch, yaw = self.camera_mount[3:]
+        return transform(self.camera_mount[:3], (roll, pitch + tilt, yaw + pan)) @ OPTICAL
 
     @property
     def scan_in_base(self) -> np.ndarray:
@@ -75,8 +87,7 @@ class Body:
 
     def tilt_towards(self, position: np.ndarray, point: np.ndarray) -> float:
         """The tilt that centres a point [3] when the base stands at `position` [2] and faces it."""
-        pitch = math.atan2(self.camera_mount[2] - point[2], math.dist(position, point[:2]))
-        return self.tilt_for(pitch)
+        return self.tilt_for(pitch_to(np.append(position, self.camera_mount[2]), point))
 
     def tilt_for(self, pitch: float) -> float:
         """The tilt, within its limits, that points the camera `pitch` below the horizon."""

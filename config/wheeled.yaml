@@ -1,7 +1,8 @@
-# A wheeled base with a laser and an RGB-D camera, with or without a pan-tilt head.
+# A wheeled base with a pan-tilt head, and a laser, a depth camera or both.
 # These values fit the simulated robot. Copy the file, and measure yours.
 /**/recognizer:
   ros__parameters:
+    motion: base
     radius: 0.2
     height: 1.1
     camera_mount: [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]  # x, y, z, roll, pitch, yaw

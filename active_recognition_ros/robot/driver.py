@@ -1,30 +1,16 @@
 """Turns, drives and aims the head, closed on odometry and within limits."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 
 import numpy as np
 
-from active_recognition_ros.geometry import Body, Pose, bearing, wrap
-from active_recognition_ros.robot.free_space import FreeSpace
-from active_recognition_ros.robot.interface import Outcome, Robot, Stopped
-from owod_ros.settings import setting
-
-PERIOD = 0.05  # seconds
-HEAD_SPEED = 1.0  # rad/s
-DRIVING_PITCH = 0.55  # shows the floor ahead and any tabletop over it
-SETTLING = 0.1  # seconds after odometry reads still
-
-
-@dataclass(frozen=True)
-class Limits:
-    max_speed: float = setting(0.3, "Top speed in m/s.", 0.05, 1.0)
-    max_turn_speed: float = setting(0.8, "Top turning speed in rad/s.", 0.1, 2.0)
-    max_acceleration: float = setting(0.5, "In m/s². An emergency stop is sent at once.", 0.1, 3.0)
-    max_turn_acceleration: float = setting(1.5, "In rad/s².", 0.2, 6.0)
-    clearance: float = setting(0.1, "Metres kept between the body and any obstacle.", 0.05, 2.0)
-    max_range: float = setting(5.0, "Metres that the robot may be from where the goal began.", 0.0, 50.0)
+from active_recognition_ros.geometry import Body, Pose, bearing, pitch_to, wrap
+from active_recognition_ros.robot.free_space import BLIND, LOW, FreeSpace
+from active_recognition_ros.robot.interface import PERIOD, SETTLING, Depth, Outcome, Robot, Stopped, ticks
+from active_recognition_ros.robot.limits import Limits
 
 
 class Driver:
@@ -35,40 +21,49 @@ class Driver:
 
     def __init__(self, robot: Robot, body: Body, limits: Limits, check: Callable[[], None]) -> None:
         self._robot, self._body, self._limits, self._check = robot, body, limits, check
-        self._space = FreeSpace(body, limits.clearance)
-        self._velocity = np.zeros(2)
+        self._lock = threading.Lock()  # so that no command can follow another thread's `halt`
+        self._velocity, self._commanded = np.zeros(2), -math.inf
         self._head_goal: np.ndarray | None = None
-        self._origin: np.ndarray | None = None
+        self._overhang = limits.overhang
         self._has_moved = False
+        self.space = FreeSpace(body, limits.clearance)
+        self.path: list[Pose] = []
         self.distance = 0.0  # metres driven
 
     def why_immobile(self) -> str:
-        """Empty if the base may drive. A laser misses tabletops and a depth camera has a blind zone: it takes both."""
-        if not self._robot.can_drive():
-            return "nothing subscribes to cmd_vel"
-        if self._robot.scan() is None:
-            return "there is no scan to show that the way is free"
-        if self._robot.depth() is None:
-            return "there is no registered depth image to show that the way is free"
+        """Empty if the base may drive, and not only turn."""
+        if self._robot.scan() is not None:
+            return ""
+        if (depth := self._robot.depth()) is None:
+            return "there is neither a scan nor registered depth to show that the way is free"
+        mount = self._body.camera_mount
+        steepest = mount[4] + (self._body.tilt_limits[1] if self._robot.head() is not None else 0)
+        if steepest < self._driving_pitch(depth):
+            return "there is no scan, and the depth camera cannot see just in front of the base"
         return ""
 
-    def may_go(self, destination: np.ndarray) -> bool:
-        position = self._sense().xy
-        self._origin = position if self._origin is None else self._origin
-        in_range = math.dist(self._origin, destination) <= self._limits.max_range
-        return in_range and math.dist(position, destination) > 0.05 and self._space.is_clear(position, destination)
+    def survey(self) -> Pose:
+        """Take in the newest readings, with the robot at rest."""
+        swept = self._robot.head() is not None and self._robot.depth() is not None
+        self._overhang = 0.0 if swept else self._limits.overhang
+        return self._sense(with_depth=True)
+
+    def is_clear(self, start: np.ndarray, end: np.ndarray) -> bool:
+        return self.space.is_clear(start, end, self._overhang)
 
     def go(self, destination: np.ndarray) -> bool:
         """Drive straight to a point. Returns false, standing still, if the way is or becomes blocked."""
-        self._aim(self._body.tilt_for(DRIVING_PITCH))
+        self.survey()
+        first, *others = self._sweep()
+        self._aim_ahead(first)
         self._turn_to(destination)
-        settled = self.settle()
-        for _ in self._ticks(3, "no new depth image came", Outcome.SENSOR_STALE):
-            if (depth := self._robot.depth()) and depth.stamp >= settled:
-                break
+        self._look_down_the_path()
+        for pitch in others:
+            self._aim_ahead(pitch)
+            self._look_down_the_path()
         limits, previous = self._limits, self._robot.pose().xy
         for _ in self._ticks(5 + 3 * math.dist(previous, destination) / limits.max_speed, "the base is stuck"):
-            pose = self._sense()
+            pose = self._sense(with_depth=True)
             self.distance, previous = self.distance + math.dist(previous, pose.xy), pose.xy
             remaining, error = math.dist(pose.xy, destination), wrap(bearing(pose.xy, destination) - pose.yaw)
             if remaining < 0.05 or abs(error) > 1:
@@ -81,95 +76,136 @@ class Driver:
         return remaining < 0.2
 
     def face(self, point: np.ndarray) -> None:
-        """Centre a point [3] in the image."""
-        self._aim(self._body.tilt_towards(self._robot.pose().xy, point))
+        """Centre a point [3] in the image, by turning the base."""
+        self._aim(np.array([0, self._body.tilt_towards(self._robot.pose().xy, point)]))
         self._turn_to(point, self._body.camera_mount[5])
+
+    def look_at(self, point: np.ndarray, camera: np.ndarray) -> None:
+        """Centre a point [3] by the head alone, as far as its limits allow. `camera` is the optical frame now."""
+        if (head := self._robot.head()) is not None:
+            origin, ahead = camera[:3, 3], camera[:3, 3] + camera[:3, 2]
+            pan = wrap(bearing(origin, point) - bearing(origin, ahead))
+            self._aim(head + np.array([pan, pitch_to(origin, point) - pitch_to(origin, ahead)]))
 
     def settle(self) -> float:
         """Wait until the base and the head are still. Returns the stamp from which images are sharp."""
-        for _ in self._ticks(5, "the base or the head did not come to rest at its goal"):
+        failure = "the base or the head did not come to rest at its goal"
+        for _ in self._ticks(3 + math.tau / self._limits.max_head_speed, failure):
             head = self._robot.head()
             arrived = head is None or self._head_goal is None or np.abs(head - self._head_goal).max() < 0.04
-            if arrived and self._robot.is_still():
+            if arrived and (self._limits.motion == "head" or self._robot.is_still()):
                 break
         self._head_goal = None
         return self._robot.stamp() + SETTLING
 
     def halt(self) -> None:
-        """Command a stop at once. If this goal never moved the robot, say nothing: someone else may be driving."""
-        self._velocity = np.zeros(2)
-        if self._has_moved:
-            self._robot.drive(0.0, 0.0)
+        """Command a stop at once, from any thread. If this goal never moved the base, someone else may be driving."""
+        with self._lock:
+            self._velocity = np.zeros(2)
+            if self._has_moved:
+                self._robot.drive(0.0, 0.0)
+            goal, self._head_goal = self._head_goal, None
+            with suppress(Stopped):  # where the head is is unknown, and its last trajectory ends by itself
+                if goal is not None and (head := self._robot.head()) is not None:
+                    self._robot.aim_head(head[0], head[1], PERIOD)
 
     def finish(self) -> None:
         """Leave the base and the head still. Unlike the other calls, this one cannot be interrupted."""
         self.halt()
-        try:
-            if self._head_goal is not None and (head := self._robot.head()) is not None:
-                self._robot.aim_head(head[0], head[1], PERIOD)
+        with suppress(Stopped):  # with odometry gone, stillness cannot be confirmed
             deadline = self._robot.seconds() + 2
             while self._has_moved and self._robot.seconds() < deadline and not self._robot.is_still():
                 self._robot.sleep(PERIOD)
                 self.halt()
-        except Stopped:  # with odometry gone, stillness cannot be confirmed
-            self.halt()
+        self._has_moved = False
+
+    def _sweep(self) -> list[float]:
+        """The pitches to look along a path with: at the robot's top, at its foot if no laser does, and for driving."""
+        if (depth := self._robot.depth()) is None or self._robot.head() is None:
+            return [0.0]
+        top = _half_view(depth) - math.atan2(self._body.height + 0.05 - self._body.camera_mount[2], 0.6)
+        return [top, *([math.pi / 2] if self._robot.scan() is None else []), self._driving_pitch(depth) + 0.06]
+
+    def _driving_pitch(self, depth: Depth) -> float:
+        """The pitch at which the image's lower edge just reaches the place before the base."""
+        x, _, z = self._body.camera_mount[:3]
+        return math.atan2(z - LOW, self._body.radius + BLIND - x) - _half_view(depth)
+
+    def _look_down_the_path(self) -> None:
+        settled = self.settle()
+        for _ in self._ticks(5, "no new depth image came", Outcome.SENSOR_STALE):
+            if (depth := self._robot.depth()) is None or depth.stamp >= settled:
+                break
+        self._sense(with_depth=True)
 
     def _may_advance(self, pose: Pose, destination: np.ndarray) -> bool:
-        """The rest of the path must be clear, and what lies straight ahead must be both clear and in view."""
-        lookahead = 0.5 + self._velocity[0] ** 2 / self._limits.max_acceleration
+        """The rest of the path must be clear, and what lies straight ahead must also be shown free."""
+        lookahead = 0.4 + self._velocity[0] ** 2 / self._limits.max_acceleration
         ahead = pose.xy + min(lookahead, math.dist(pose.xy, destination)) * pose.matrix[:2, 0]
-        clear = self._space.is_clear(pose.xy, destination) and self._space.is_clear(pose.xy, ahead)
-        return clear and self._space.is_watched(pose.xy, ahead)
+        clear = self.is_clear(pose.xy, destination) and self.is_clear(pose.xy, ahead)
+        return clear and self.space.is_shown_free(pose.xy, ahead)
 
     def _turn_to(self, point: np.ndarray, offset: float = 0.0) -> None:
         limits = self._limits
         for _ in self._ticks(5 + 3 * math.pi / limits.max_turn_speed, "the base does not turn"):
-            pose = self._sense()
+            pose = self._sense(with_depth=False)  # a turning camera's pose is too rough to place the floor
             error = wrap(bearing(pose.xy, point) - pose.yaw - offset)
             if abs(error) < 0.03:
                 break
+            if self.space.is_touched(pose.xy):
+                raise Stopped(Outcome.BLOCKED, "the scan shows something within `radius`, so the base cannot turn")
             speed = min(math.sqrt(limits.max_turn_acceleration * abs(error)), 0.08 + 2.5 * abs(error))
             self._steer(0, math.copysign(speed, error))
         self._brake()
 
-    def _aim(self, tilt: float) -> None:
+    def _aim_ahead(self, pitch: float) -> None:
+        if self._robot.depth() is not None:
+            self._aim(np.array([-self._body.camera_mount[5], self._body.tilt_for(pitch)]))
+
+    def _aim(self, angles: np.ndarray) -> None:
         if (head := self._robot.head()) is not None:
-            self._check()
-            self._head_goal = goal = np.array([0, tilt])
-            self._robot.aim_head(goal[0], goal[1], max(0.2, np.abs(goal - head).max() / HEAD_SPEED))
+            goal = angles.clip(*np.transpose([self._body.pan_limits, self._body.tilt_limits]))
+            with self._lock:
+                self._check()
+                self._head_goal = goal
+                self._robot.aim_head(
+                    goal[0], goal[1], max(0.2, np.abs(goal - head).max() / self._limits.max_head_speed)
+                )
 
     def _brake(self) -> None:
-        while self._velocity.any():
-            self._check()
+        for _ in self._ticks(30, "the base did not brake"):
+            if not self._velocity.any():
+                break
             self._steer(0, 0)
-            self._robot.sleep(PERIOD)
 
     def _steer(self, linear: float, angular: float) -> None:
-        limits = self._limits
+        limits, now = self._limits, self._robot.seconds()
         top = np.array([limits.max_speed, limits.max_turn_speed])
-        change = PERIOD * np.array([limits.max_acceleration, limits.max_turn_acceleration])
-        self._velocity = np.clip(
-            np.clip((linear, angular), -top, top), self._velocity - change, self._velocity + change
-        )
-        self._has_moved = True
-        self._robot.drive(*self._velocity.tolist())
+        change = min(now - self._commanded, PERIOD) * np.array([limits.max_acceleration, limits.max_turn_acceleration])
+        with self._lock:
+            self._check()
+            wanted = np.clip((linear, angular), -top, top)
+            self._velocity = np.clip(wanted, self._velocity - change, self._velocity + change)
+            self._has_moved, self._commanded = True, now
+            self._robot.drive(*self._velocity.tolist())
 
-    def _sense(self) -> Pose:
-        pose, scan, depth = self._robot.pose(), self._robot.scan(), self._robot.depth()
-        if scan is None or depth is None:
-            raise Stopped(Outcome.SENSOR_STALE, "the scan or the registered depth image went missing")
-        self._space.update(scan, depth)
+    def _sense(self, with_depth: bool) -> Pose:
+        if (scan := self._robot.scan()) is not None:
+            self.space.add_scan(scan)
+        if with_depth:
+            self.space.add_depth(self._robot.depth())
+        pose = self._robot.pose()
+        if not self.path or math.dist(pose.xy, self.path[-1].xy) > 0.02:
+            self.path.append(pose)
         return pose
 
     def _ticks(self, seconds: float, failure: str, outcome: Outcome = Outcome.BLOCKED) -> Iterator[None]:
-        return ticks(self._robot, self._check, seconds, outcome, failure)
+        for _ in ticks(self._robot, self._check, seconds, outcome, failure):
+            self._robot.require_fresh()
+            yield
 
 
-def ticks(robot: Robot, check: Callable[[], None], seconds: float, outcome: Outcome, failure: str) -> Iterator[None]:
-    """A control loop that the caller must leave within `seconds`, or the goal ends."""
-    deadline = robot.seconds() + seconds
-    while robot.seconds() < deadline:
-        check()
-        yield
-        robot.sleep(PERIOD)
-    raise Stopped(outcome, failure)
+def _half_view(depth: Depth) -> float:
+    """The lesser of the two half angles of view, since the camera may be on its side."""
+    lens = depth.intrinsics
+    return math.atan(min(lens.width / lens.fx, lens.height / lens.fy) / 2)

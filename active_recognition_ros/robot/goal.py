@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer, check_confidence
-from active_recognition_ros.recognition.episode import DEFAULT_MOVES
+from active_recognition_ros.recognition.strategies import DEFAULT_MOVES
 from active_recognition_ros.robot.interface import Outcome
 from owod_ros.errors import InputError
 
 MAX_STEPS = 100
-DEFAULT_SECONDS = 120.0
+DEFAULT_SECONDS, MAX_SECONDS = 120.0, 3600.0
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,14 @@ class Goal:
     max_steps: int = DEFAULT_MOVES
     time_allowance: float = DEFAULT_SECONDS
     hold_still: bool = False
+    learn: bool = False
 
     def validate(self) -> None:
         check_confidence(self.min_confidence)
         if self.max_steps > MAX_STEPS:
             raise InputError(f"max_steps: {self.max_steps} is past the limit of {MAX_STEPS}")
-        if self.time_allowance < 0:
-            raise InputError("time_allowance: is negative")
+        if not 0 <= self.time_allowance <= MAX_SECONDS:
+            raise InputError(f"time_allowance: {self.time_allowance:g} s is outside 0 to {MAX_SECONDS:g}")
         if (box := self.target_box) is not None:
             if self.target_id:
                 raise InputError("target_id and target_box: give one or the other")
@@ -44,6 +45,7 @@ class Report:
     message: str
     answer: Answer | None = None
     target_id: int = 0
-    position: np.ndarray | None = None  # [3], in the odometry frame
+    position: np.ndarray | None = None  # [3], in the fixed frame
     steps: int = 0
     distance: float = 0.0
+    learned: bool = False

@@ -1,13 +1,20 @@
-"""What carrying out a goal needs from a robot. Positions are in the odometry frame, whose floor is z = 0."""
+"""What carrying out a goal needs from a robot.
 
+Positions are in the fixed frame: the odometry's, whose floor is z = 0, or the base's if there are no wheels.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
 
 import numpy as np
 
-from active_recognition_ros.geometry import Pose
+from active_recognition_ros.geometry import Pose, apply
 from owod_ros.camera import Intrinsics
+
+PERIOD = 0.05  # seconds between commands
+SETTLING = 0.1  # seconds from coming to rest until images are sharp
 
 
 class Outcome(IntEnum):
@@ -45,7 +52,10 @@ class Depth:
 @dataclass(frozen=True)
 class Frame:
     rgb: np.ndarray
-    depth: Depth | None
+    camera: np.ndarray | None = None  # [4, 4], the optical frame
+    intrinsics: Intrinsics | None = None  # given together with `camera`
+    depth: Depth | None = None
+    why_unplaced: str = ""  # if there is no `camera`
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,12 @@ class Scan:
     angles: np.ndarray
     ranges: np.ndarray  # infinite where nothing is in range, NaN where the reading is invalid
     laser: np.ndarray  # [4, 4]
+
+    def hits(self) -> np.ndarray:
+        """Points [N, 3], in the order of the beams."""
+        hit = np.isfinite(self.ranges)
+        beams = np.stack([np.cos(self.angles), np.sin(self.angles), 0 * self.angles], axis=1)
+        return apply(self.laser, beams[hit] * self.ranges[hit, None])
 
 
 @dataclass(frozen=True)
@@ -70,13 +86,19 @@ class Sighting:
 class Robot(Protocol):
     """Readings are the newest ones. One that has gone stale raises `Stopped`; one that never came is None."""
 
+    def begin(self) -> None:
+        """Called as a goal starts."""
+
     def seconds(self) -> float:
-        """A steady clock, for time limits."""
+        """A clock that never goes back, for time limits."""
 
     def sleep(self, seconds: float) -> None: ...
 
     def stamp(self) -> float:
         """The present, on the clock that the sensors stamp with."""
+
+    def require_fresh(self) -> None:
+        """Raise `Stopped` if any reading that motion depends on has gone stale."""
 
     def pose(self) -> Pose: ...
 
@@ -100,3 +122,26 @@ class Robot(Protocol):
     def drive(self, linear: float, angular: float) -> None: ...
 
     def aim_head(self, pan: float, tilt: float, seconds: float) -> None: ...
+
+    def camera(self) -> np.ndarray:
+        """A wrist camera's optical frame [4, 4]."""
+
+    def can_reach(self) -> bool:
+        """Whether anything listens to `reach`."""
+
+    def reach(self, camera: np.ndarray) -> None: ...
+
+    def teach(
+        self, label: str, views: Sequence[tuple[np.ndarray, np.ndarray]]
+    ) -> Callable[[], tuple[bool, str] | None]:
+        """Send the detector images with boxes. What is returned gives None, and then its success and message."""
+
+
+def ticks(robot: Robot, check: Callable[[], None], seconds: float, outcome: Outcome, failure: str) -> Iterator[None]:
+    """A control loop that the caller must leave within `seconds`, or the goal ends."""
+    deadline = robot.seconds() + seconds
+    while (now := robot.seconds()) < deadline:
+        check()
+        yield
+        robot.sleep(max(now + PERIOD - robot.seconds(), 0.005))
+    raise Stopped(outcome, failure)

@@ -1,70 +1,153 @@
 """One goal from start to report. Whatever happens, the robot is still before the report is made."""
 
 import logging
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from active_recognition_ros.geometry import Body
+import numpy as np
+
+from active_recognition_ros.geometry import Body, Pose
+from active_recognition_ros.recognition.concepts import Concepts
 from active_recognition_ros.recognition.confidence import Answer
-from active_recognition_ros.recognition.orbit import MOVES
 from active_recognition_ros.recognition.recognizer import Recognizer
-from active_recognition_ros.robot.driver import Driver, Limits
+from active_recognition_ros.recognition.views import Views
 from active_recognition_ros.robot.goal import Goal, Report
-from active_recognition_ros.robot.interface import Outcome, Robot, Stopped
+from active_recognition_ros.robot.interface import Outcome, Robot, Stopped, ticks
+from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.robot.movers import Mover, OrbitMover
 from active_recognition_ros.robot.world import RobotWorld
+from active_recognition_ros.robot.wrist import GridMover
+from active_recognition_ros.story import Look, Story
+from owod_ros.detection.detections import Detections
 from owod_ros.errors import InputError
 
+LESSON_VIEWS = 4  # that `learn` gathers, where it may move
+LESSON_TIMEOUT = 120.0  # seconds
+
+Feedback = Callable[[int, str, Answer], None]  # a step's number, the move that led to it, and the answer so far
 _log = logging.getLogger(__name__)
 
 
 class Mission:
     def __init__(self, goal: Goal, robot: Robot, recognizer: Recognizer, body: Body, limits: Limits) -> None:
-        self._goal, self._robot, self._recognizer = goal, robot, recognizer
-        self._driver = Driver(robot, body, limits, self._check)
-        self._world = RobotWorld(robot, self._driver, recognizer.encoder, goal, self._check)
-        self._deadline = robot.seconds() + goal.time_allowance
+        self._goal, self._robot, self._recognizer, self._limits = goal, robot, recognizer, limits
+        self.mover: Mover = (
+            GridMover(robot, limits, self._check)
+            if limits.motion == "wrist"
+            else OrbitMover(robot, body, limits, self._check)
+        )
+        encode = partial(Views.of_image, recognizer.encoder)
+        self.world = RobotWorld(robot, self.mover, encode, goal, body, limits, self._check)
+        self.story = Story(goal.min_confidence)
+        # A lesson lasts, so it allows at most half the doubt that an answer does.
+        self._lesson_confidence = max(limits.learn_confidence, (1 + goal.min_confidence) / 2)
+        self._deadline = math.inf
         self._interruption: Stopped | None = None
         self._answer: Answer | None = None
-        self._steps = 0
+        self._learned, self._lesson_note = False, ""
 
     def interrupt(self, outcome: Outcome, message: str) -> None:
-        """From any thread. The first reason stands."""
+        """From any thread. The stop goes out before this returns. The first reason stands."""
         self._interruption = self._interruption or Stopped(outcome, message)
+        self.mover.halt()
 
-    def run(self, feedback: Callable[[int, str, Answer], None]) -> Report:
-        """`feedback` gets each step's number, the move that led to it, and the answer so far."""
-        try:
+    def watch(self) -> None:
+        """From any thread, and often: stops a moving robot on stale data, however busy the goal's own thread is."""
+        if self.world.moving and not self._interruption:
             try:
-                outcome, message = self._look(feedback)
-            finally:
-                self._driver.finish()
+                self._robot.require_fresh()
+            except Stopped as stop:
+                self.interrupt(stop.outcome, str(stop))
+
+    def run(self, feedback: Feedback) -> Report:
+        try:
+            outcome, message = self._recognize(feedback)
+            if self._goal.learn:
+                self._teach()
         except Stopped as stop:
             outcome, message = stop.outcome, str(stop)
         except Exception as error:
             _log.exception("the goal failed")
             outcome, message = Outcome.ERROR, f"{type(error).__name__}: {error}"
-        position = self._world.target.centre if self._world.target else None
-        return Report(
-            outcome, message, self._answer, self._world.target_id, position, self._steps, self._driver.distance
-        )
+        world, story = self.world, self.story
+        message += f"; {self._lesson_note}" if self._lesson_note else ""
+        story.target = world.target.centre if world.target and world.target.located else None
+        story.path, story.obstacles = list(self.mover.path), self.mover.obstacles
+        story.verdict, story.right = f"{outcome.name}: {message}", outcome == Outcome.CONFIDENT
+        steps, distance = max(len(story.looks) - 1, 0), self.mover.distance
+        return Report(outcome, message, self._answer, world.target_id, story.target, steps, distance, self._learned)
 
-    def _look(self, feedback: Callable[[int, str, Answer], None]) -> tuple[Outcome, str]:
+    def _recognize(self, feedback: Feedback) -> tuple[Outcome, str]:
         goal = self._goal
         try:
             goal.validate()
+            self._robot.begin()
+            self._deadline = self._robot.seconds() + goal.time_allowance
             concepts = self._recognizer.concepts(goal.labels)
         except InputError as error:
             return Outcome.INVALID_GOAL, str(error)
-        self._check()
-        moves = 0 if goal.hold_still else goal.max_steps
-        for step, answer in self._recognizer.explore(self._world, concepts, goal.min_confidence, moves):
-            self._answer, self._steps = answer, step.number
-            feedback(step.number, "look" if step.move is None else list(MOVES)[int(step.move)], answer)
+        try:
+            self._explore(concepts, feedback)
+        except Stopped as stop:  # an answer stands even if the further views for its lesson cannot be had
+            if not (self._answer and self._answer.confident and stop.outcome in (Outcome.UNSURE, Outcome.BLOCKED)):
+                raise
+        finally:
+            self.world.moving = False
+            self.mover.finish()
+        answer = self._answer
+        assert answer is not None
         if answer.confident:
             return Outcome.CONFIDENT, f"recognised: {answer.label}"
         if answer.rejected:
             return Outcome.NONE_OF_THESE, "the object is none of the labels"
-        reason = self._world.why_stuck or ("it was told to hold still" if goal.hold_still else "the steps ran out")
+        reason = "the steps ran out" if len(self.story.looks) > goal.max_steps else "no move is worth its travel"
+        reason = "it was told to hold still" if goal.hold_still else self.world.why_stuck or reason
         return Outcome.UNSURE, f"not confident, and {reason}"
+
+    def _explore(self, concepts: Concepts, feedback: Feedback) -> None:
+        goal = self._goal
+        self._check()
+        # For a lesson it goes on past a confident answer, so the rule for stopping is the one below.
+        stop_at, moves = math.inf if goal.learn else goal.min_confidence, 0 if goal.hold_still else goal.max_steps
+        for step, found in self._recognizer.explore(self.world, concepts, stop_at, moves):
+            self._answer = answer = replace(found, min_confidence=goal.min_confidence)
+            self._record(answer)
+            feedback(step.number, self.world.glimpses[-1].move, answer)
+            if answer.rejected or (answer.confidence >= self._lesson_confidence and len(self._shots) >= LESSON_VIEWS):
+                break
+
+    @property
+    def _shots(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return [(glimpse.frame.rgb, glimpse.box) for glimpse in self.world.glimpses if glimpse.box is not None]
+
+    def _teach(self) -> None:
+        answer, bar = self._answer, self._lesson_confidence
+        if answer is None or not answer.confident or answer.confidence < bar:
+            self._lesson_note = f"nothing was learned: a lesson needs a confidence of {bar:.3g}"
+        elif self._limits.dry_run:
+            self._lesson_note = "nothing was learned in a dry run"
+        else:
+            self._deadline = math.inf
+            self._check()
+            poll = self._robot.teach(answer.label, self._shots)
+            self._lesson_note = "the lesson was already sent, and the detector's `undo` takes it back"
+            for _ in ticks(self._robot, self._check, LESSON_TIMEOUT, Outcome.ERROR, "the detector did not answer"):
+                if reply := poll():
+                    self._learned, text = reply
+                    self._lesson_note = f"learned: {text}" if self._learned else f"nothing was learned: {text}"
+                    break
+
+    def _record(self, answer: Answer) -> None:
+        glimpse, story = self.world.glimpses[-1], self.story
+        camera = glimpse.frame.camera
+        story.path = list(self.mover.path)
+        story.looks.append(Look(glimpse.move, answer.top, Pose(0, 0, 0) if camera is None else Pose.under(camera)))
+        boxes = np.empty((0, 4)) if glimpse.box is None else glimpse.box[None]
+        count, (label, score) = len(boxes), answer.top[0]
+        found = Detections(boxes, np.full(count, score), [label] * count, [[]] * count, np.empty((count, 0)))
+        story.add_frame(glimpse.frame.rgb, found)
 
     def _check(self) -> None:
         if self._interruption:

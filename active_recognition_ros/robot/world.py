@@ -1,75 +1,103 @@
 """A real robot as the world of the episode loop."""
 
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from active_recognition_ros.recognition.encoder import Encoder, crop
-from active_recognition_ros.recognition.orbit import MOVES, PROPRIOCEPTION, proprioception
+from active_recognition_ros.geometry import Body
+from active_recognition_ros.recognition.encoder import crop
+from active_recognition_ros.recognition.orbit import PROPRIOCEPTION
 from active_recognition_ros.recognition.views import Views
-from active_recognition_ros.robot.driver import Driver, ticks
 from active_recognition_ros.robot.goal import Goal
-from active_recognition_ros.robot.interface import Frame, Outcome, Robot, Sighting, Stopped
-from active_recognition_ros.robot.target import Target
+from active_recognition_ros.robot.interface import Frame, Outcome, Robot, Sighting, Stopped, ticks
+from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.robot.movers import Mover
+from active_recognition_ros.robot.sightline import Sightline
+from active_recognition_ros.robot.target import Surface, Target
 from owod_ros.detection.boxes import area
 
-DETECTION_TIMEOUT = 15.0  # seconds: two frames on a slow computer
+DETECTION_TIMEOUT = 20.0  # seconds: two frames on a slow computer, with room to spare
 TRIES = 3  # frames in which to find the goal's target
+
+Encode = Callable[[np.ndarray, np.ndarray, bool], Views]  # a crop, its proprioception, and whether it shows the target
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    move: str  # the one that led here
+    frame: Frame
+    box: np.ndarray | None  # the target's, if it was seen
 
 
 class RobotWorld:
-    def __init__(self, robot: Robot, driver: Driver, encoder: Encoder, goal: Goal, check: Callable[[], None]) -> None:
-        self._robot, self._driver, self._encoder, self._goal, self._check = robot, driver, encoder, goal, check
-        self._positions: list[np.ndarray] = []  # of the camera at each view
-        self._destinations: list[np.ndarray | None] = []
-        self._settled: float | None = None
-        self._misses = self._blocks = 0
+    def __init__(
+        self,
+        robot: Robot,
+        mover: Mover,
+        encode: Encode,
+        goal: Goal,
+        body: Body,
+        limits: Limits,
+        check: Callable[[], None],
+    ) -> None:
+        self._robot, self._mover, self._encode, self._goal, self._check = robot, mover, encode, goal, check
+        self._body, self._limits = body, limits
+        self._cameras: list[np.ndarray] = []
+        self._move, self._settled = "look", 0.0
+        self.glimpses: list[Glimpse] = []
         self.target: Target | None = None
         self.target_id = 0
-        self.why_stuck = ""
+        self.moving = False
+        self.destination: np.ndarray | None = None  # of the move last chosen
+
+    @property
+    def why_stuck(self) -> str:
+        return self.glimpses[0].frame.why_unplaced or self._mover.why_stuck
 
     def observe(self) -> Views:
-        frame, box = self._first_view() if self._settled is None else self._next_view(self._settled)
-        self._misses = self._misses + 1 if box is None else 0
-        if self._misses == 2:
+        frame, box = self._next_view() if self.glimpses else self._first_view()
+        if box is None and self.glimpses[-1].box is None:
             raise Stopped(Outcome.TARGET_LOST, "the target was not at its place in two views in a row")
+        self.glimpses.append(Glimpse(self._move, frame, box))
+        turns = _quarter_turns(self._body.camera_in_base(0, 0) if frame.camera is None else frame.camera)
         pose = np.zeros(PROPRIOCEPTION, np.float32)
-        if self.target and frame.depth:
-            self._positions.append(frame.depth.camera[:2, 3])
-            orbit = self.target.orbit
-            polar = np.array([orbit.polar(position) for position in self._positions])
-            pose = proprioception(polar[:1], polar[-2:][:1], polar[-1:], np.array([orbit.nearest]))[0]
-        return Views.of_image(self._encoder, frame.rgb if box is None else crop(frame.rgb, box), pose, box is not None)
+        if self.target and frame.camera is not None:
+            self._cameras.append(frame.camera)
+            fills = np.zeros(2) if box is None else (box[2:] - box[:2]) / frame.rgb.shape[1::-1]
+            pose = self._mover.proprioception(self.target, self._cameras, fills[1 - turns % 2])
+        picture = np.rot90(frame.rgb if box is None else crop(frame.rgb, box), turns)
+        return self._encode(np.ascontiguousarray(picture), pose, box is not None)
 
     def allowed(self) -> Tensor:
         self._check()
-        self.why_stuck = self._driver.why_immobile()
-        self._destinations = [None] * len(MOVES)
-        if not self.why_stuck:
-            position = self._robot.pose().xy
-            if self.target is None:
-                self.why_stuck = "depth does not show where the target is"
-            else:
-                candidates = self.target.orbit.destinations(position)
-                self._destinations = [p if p is not None and self._driver.may_go(p) else None for p in candidates]
-                self.why_stuck = "" if any(p is not None for p in self._destinations) else "no move is free"
-        return torch.tensor([[destination is not None for destination in self._destinations]])
+        if self.target:
+            self._mover.plan(self.target, self._cameras[-1])
+        return torch.tensor([[destination is not None for destination in self._mover.destinations]])
 
     def move(self, moves: Tensor) -> None:
-        destination = self._destinations[int(moves)]
-        assert destination is not None and self.target is not None
-        self._blocks = 0 if self._driver.go(destination) else self._blocks + 1
-        if self._blocks == 3:
-            raise Stopped(Outcome.BLOCKED, "three moves in a row were blocked, or led where the sensors show nothing")
-        self._driver.face(self.target.centre)
-        self._settled = self._driver.settle()
+        assert self.target is not None
+        self._move, self.destination = self._mover.names[int(moves)], self._mover.destinations[int(moves)]
+        if self._limits.dry_run and self.destination is not None:
+            place = ", ".join(f"{value:.2f}" for value in self.destination)
+            raise Stopped(Outcome.UNSURE, f"dry run: the next move would be {self._move}, to ({place})")
+        self.moving = True
+        self._settled = self._mover.move(int(moves), self.target, self._cameras[-1])
+        self.moving = False
 
     def _first_view(self) -> tuple[Frame, np.ndarray]:
         goal = self._goal
         frame, box = self._detected_target() if goal.target_box is None else self._boxed_target(goal.target_box)
-        self.target = Target.in_box(box, frame.depth) if frame.depth else None
+        self.target = Surface.in_box(box, frame.depth) if frame.depth else None
+        if self.target is None and frame.camera is not None:
+            distance = self._limits.object_distance if self._limits.motion == "wrist" else None
+            self.target = line = Sightline(box, frame, self._robot.scan(), distance)
+            seen = self._robot.frame(sighting.stamp) if (sighting := self._robot.sighting()) else None
+            if sighting and seen and seen.camera is not None:
+                line.note_neighbours(sighting.boxes, seen, self._robot.scan())
         return frame, box
 
     def _boxed_target(self, box: np.ndarray) -> tuple[Frame, np.ndarray]:
@@ -94,14 +122,16 @@ class RobotWorld:
                 return frame, sighting.boxes[index]
         raise Stopped(Outcome.NO_TARGET, f"no detection has id {wanted}" if wanted else "the detector sees no object")
 
-    def _next_view(self, settled: float) -> tuple[Frame, np.ndarray | None]:
+    def _next_view(self) -> tuple[Frame, np.ndarray | None]:
         assert self.target is not None
         if self._robot.sighting() is None:  # a goal with a box needs no detector
-            boxes, frame = np.empty((0, 4)), self._frame_after(settled)
+            boxes, frame = np.empty((0, 4)), self._frame_after(self._settled)
         else:
-            sighting, frame = next(self._sightings(settled))
+            sighting, frame = next(self._sightings(self._settled))
             boxes = sighting.boxes
-        return frame, self.target.find(boxes, frame.depth) if frame.depth else None
+        if frame.camera is None:
+            raise Stopped(Outcome.SENSOR_STALE, frame.why_unplaced)
+        return frame, self.target.find(boxes, frame, self._robot.scan())
 
     def _sightings(self, since: float) -> Iterator[tuple[Sighting, Frame]]:
         while True:
@@ -120,3 +150,9 @@ class RobotWorld:
 
     def _waiting(self, failure: str) -> Iterator[None]:
         return ticks(self._robot, self._check, DETECTION_TIMEOUT, Outcome.SENSOR_STALE, failure)
+
+
+def _quarter_turns(camera: np.ndarray) -> int:
+    """Counter-clockwise, to make a camera's image upright."""
+    right, down = camera[2, :2]  # how far its axes point up
+    return round(math.atan2(right, -down) / (math.pi / 2)) if math.hypot(right, down) > 0.2 else 0

@@ -1,8 +1,9 @@
-"""The whole job on three real nodes: wait for an unknown object, send a goal, and record what happens."""
+"""The whole job on three real nodes: see an unknown object, name it, learn it, and see it again from elsewhere."""
 
 import logging
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,16 @@ from builtin_interfaces.msg import Duration
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
 from sensor_msgs.msg import Image
+from std_srvs.srv import Trigger
 
+from active_recognition_ros.geometry import Pose
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer
 from active_recognition_ros.robot.goal import Report
 from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.mounts import to_pose
 from active_recognition_ros.ros.processes import Sandbox
 from active_recognition_ros.sim.rooms import Room
-from active_recognition_ros.story import Look, Story
+from active_recognition_ros.story import Look, Moment, Story
 from owod_ros.ros.decoding import decode_colour
 from owod_ros.ros.inputs import Topic
 from owod_ros.ros.messages import from_message
@@ -26,57 +29,72 @@ from owod_ros.ros.node import to_seconds
 from second_look.action import Recognize
 from second_look.msg import DetectionArray
 
-SECONDS = 90
+SECONDS = 120
 THRESHOLD = 0.07  # OWL-ViT scores these plain renderings lower than photographs
+FRAME_GAP = 0.6  # the fewest seconds between recorded frames
 _log = logging.getLogger(__name__)
 
 
-def run_demo(room: Room, classes: Sequence[str], labels: Sequence[str]) -> tuple[Story, Report]:
-    """The detector knows `classes`, and the goal offers `labels`. Only the bridge is told about the room."""
+def run_demo(
+    room: Room, classes: Sequence[str], labels: Sequence[str], simulator: str, new_spot: Callable[[Story], Pose]
+) -> tuple[Story, Report, Moment | None]:
+    """The detector knows `classes`, and the goal offers `labels`. Only the bridge is told about the room.
+
+    After a lesson the robot is put down at the `new_spot`, and what it first sees there is returned too.
+    """
     with tempfile.TemporaryDirectory() as scratch, Sandbox(Path(scratch)) as sandbox:
-        room.save(Path(scratch, "room.json"))
+        room.save(scene := Path(scratch, "room.json"))
         _log.info("starting sim_bridge, detector and recognizer")
-        sandbox.start("sim_bridge", {"scene": str(Path(scratch, "room.json"))})
+        sandbox.start("sim_bridge", {"scene": str(scene), "simulator": simulator})
         sandbox.start("detector", {"classes": list(classes), "threshold": THRESHOLD})
         sandbox.start("recognizer")
-        recorder, client = Recorder(sandbox, room), ActionClient(sandbox.node, Recognize, "recognize")
-        story = recorder.story
+        recorder, client = Recorder(sandbox), ActionClient(sandbox.node, Recognize, "recognize")
+        story, reset = recorder.story, sandbox.node.create_client(Trigger, "sim_bridge/reset")
 
         def wait(done: Any, seconds: float, failure: str) -> None:
             if not sandbox.wait(done, seconds):
                 raise TimeoutError(f"{failure} within {seconds:.0f} s")
 
+        def fresh_moment() -> Moment:
+            recorder.since, frames = recorder.now + 0.1, len(story.moments)
+            wait(lambda: len(story.moments) > frames, 60, "no detections came")
+            return story.moments[-1]
+
         wait(lambda: story.moments and client.server_is_ready(), 120, "the nodes did not connect")
         del story.moments[:-1]
-        for record in story.moments[0].detections.records():
-            attributes = "; ".join(attribute["name"] for attribute in record["attributes"])
-            _log.info("detector: %-13s %.2f  %s", record["label"], record["score"], attributes)
-
+        _describe(story.moments[0])
         _log.info("sending a goal with %d labels", len(labels))
-        sent = client.send_goal_async(
-            Recognize.Goal(labels=labels, time_allowance=Duration(sec=SECONDS)), recorder.on_feedback
-        )
+        goal = Recognize.Goal(labels=labels, time_allowance=Duration(sec=SECONDS), learn=True)
+        sent = client.send_goal_async(goal, recorder.on_feedback)
         wait(sent.done, 20, "the goal was not accepted")
         finished = sent.result().get_result_async()
-        wait(finished.done, SECONDS + 30, "no result came")
+        wait(finished.done, 2 * SECONDS + 30, "no result came")
+        report, later = _to_report(finished.result().result), None
+        story.target = report.position
+        fresh_moment()
         frames = len(story.moments)
-        sandbox.wait(lambda: len(story.moments) > frames, 5)
+        if report.learned:
+            _log.info("putting the robot down at a new spot")
+            replace(room, start=new_spot(story)).save(scene)
+            wait(reset.call_async(Trigger.Request()).done, 120, "the bridge did not reset")
+            wait(lambda: story.path[-1] != story.path[story.moments[frames - 1].poses - 1], 20, "no odometry came")
+            _describe(later := fresh_moment())
+        del story.moments[frames:]
         client.destroy()
-
-    result = finished.result().result
-    if result.has_position:
-        story.target = np.array([getattr(result.position.point, axis) for axis in "xyz"])
-    answer = Answer(_pairs(result.top), 0, DEFAULT_MIN_CONFIDENCE) if result.top else None
-    outcome = Outcome(result.outcome)
-    return story, Report(outcome, result.message, answer, result.target_id, story.target, result.steps, result.distance)
+    return story, report, later
 
 
 class Recorder:
-    def __init__(self, sandbox: Sandbox, room: Room) -> None:
-        self.story = Story(room, DEFAULT_MIN_CONFIDENCE)
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.story = Story(DEFAULT_MIN_CONFIDENCE)
+        self.since = 0.0  # frames stamped before this are not recorded
         self._images = Topic(sandbox.node, Image, "image", keep=64)
-        Topic(sandbox.node, Odometry, "odom", callback=lambda message: self.story.path.append(to_pose(message)))
+        self._odometry = Topic(sandbox.node, Odometry, "odom", callback=self._on_odometry)
         Topic(sandbox.node, DetectionArray, "detections", callback=self._on_detections)
+
+    @property
+    def now(self) -> float:
+        return to_seconds(self._odometry.latest.header.stamp)
 
     def on_feedback(self, message: Any) -> None:
         feedback = message.feedback
@@ -84,10 +102,28 @@ class Recorder:
         guesses = ", ".join(f"{label} {score:.0%}" for label, score in _pairs(feedback.top)[:3])
         _log.info("step %d, %-13s %s", feedback.step, f"{feedback.move}:", guesses)
 
+    def _on_odometry(self, message: Odometry) -> None:
+        if [pose := to_pose(message)] != self.story.path[-1:]:
+            self.story.path.append(pose)
+
     def _on_detections(self, message: DetectionArray) -> None:
-        image = self._images.nearest(to_seconds(message.header.stamp), tolerance=0.01)
-        if image is not None and self.story.path:
+        stamp = to_seconds(message.header.stamp)
+        if stamp >= self.since and self.story.path and (image := self._images.nearest(stamp, tolerance=0.01)):
             self.story.add_frame(decode_colour(image), from_message(message))
+            self.since = stamp + FRAME_GAP
+
+
+def _describe(moment: Moment) -> None:
+    for record in moment.detections.records():
+        attributes = "; ".join(attribute["name"] for attribute in record["attributes"])
+        _log.info("detector: %-13s %.2f  %s", record["label"], record["score"], attributes)
+
+
+def _to_report(result: Recognize.Result) -> Report:
+    position = np.array([getattr(result.position.point, axis) for axis in "xyz"]) if result.has_position else None
+    answer = Answer(_pairs(result.top), 0, DEFAULT_MIN_CONFIDENCE) if result.top else None
+    facts = (result.target_id, position, result.steps, result.distance, result.learned)
+    return Report(Outcome(result.outcome), result.message, answer, *facts)
 
 
 def _pairs(hypotheses: Sequence[Any]) -> list[tuple[str, float]]:

@@ -1,94 +1,123 @@
 """Where a sensor was at a given time: from TF, or from odometry, joint states and the configured mounts."""
 
-import importlib.util
 import math
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
-from transforms3d.affines import compose
-from transforms3d.quaternions import quat2mat
 
 from active_recognition_ros.geometry import Body, Pose
 from active_recognition_ros.robot.interface import Outcome, Stopped
+from owod_ros.ros.calibration import HAS_TF, to_matrix
 from owod_ros.ros.inputs import Topic
 from owod_ros.ros.node import to_seconds
 
 SKEW = 0.3  # seconds between a reading and the pose that is used for it
-HAS_TF = importlib.util.find_spec("tf2_ros") is not None
-
-
-def to_matrix(position: Any, rotation: Any) -> np.ndarray:
-    quaternion = (rotation.w, rotation.x, rotation.y, rotation.z)
-    return compose((position.x, position.y, position.z), quat2mat(quaternion), np.ones(3))
+HISTORY = 2000  # poses: enough for a detection that took many seconds
 
 
 def to_pose(odometry: Odometry) -> Pose:
-    matrix = to_matrix(odometry.pose.pose.position, odometry.pose.pose.orientation)
-    if not np.isfinite(matrix).all():
-        raise Stopped(Outcome.SENSOR_STALE, "the odometry's pose is not a number")
+    matrix = _finite(to_matrix(odometry.pose.pose.position, odometry.pose.pose.orientation), "the odometry's pose")
     return Pose(float(matrix[0, 3]), float(matrix[1, 3]), math.atan2(matrix[1, 0], matrix[0, 0]))
+
+
+def _finite(values: np.ndarray, name: str) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise Stopped(Outcome.SENSOR_STALE, f"{name} is not a number")
+    return values
 
 
 class HeadTopic(Topic):
     """Keeps only the joint states that hold the head, since wheels and arms share the topic."""
 
     def __init__(self, node: Node, body: Body) -> None:
-        self._joints = body.head_joints
-        super().__init__(node, JointState, "joint_states", keep=1000)
+        self._joints, self.signs = body.head_joints, np.where(body.head_reversed, -1, 1)
+        super().__init__(node, JointState, "joint_states", HISTORY)
 
     def receive(self, message: JointState) -> None:
         if set(self._joints) <= set(message.name[: len(message.position)]):
             super().receive(message)
 
     def angles(self, message: JointState) -> np.ndarray:
-        return np.array([message.position[message.name.index(joint)] for joint in self._joints])
+        positions = [message.position[message.name.index(joint)] for joint in self._joints]
+        return _finite(self.signs * positions, "the head's position")
 
 
 class Mounts:
-    def __init__(self, node: Node, body: Body, odometry: Topic, head: HeadTopic, use_tf: bool) -> None:
-        self._body, self._odometry, self._head = body, odometry, head
+    """Poses are in the fixed frame. A topic that this kind of robot does not move by is None."""
+
+    def __init__(self, node: Node, body: Body, motion: str, base_frame: str, use_tf: bool) -> None:
+        self._body, self._base_frame = body, base_frame
+        self.odometry = Topic(node, Odometry, "odom", HISTORY) if motion == "base" else None
+        self.head = HeadTopic(node, body) if motion != "wrist" else None
+        self.wrist = Topic(node, PoseStamped, "camera_pose", HISTORY) if motion == "wrist" else None
         self._tf = None
         if use_tf and HAS_TF:
             import tf2_ros
 
-            self._tf = tf2_ros.Buffer()
+            self._tf = tf2_ros.Buffer(Duration(seconds=30))
             self._listener = tf2_ros.TransformListener(self._tf, node)
 
+    @property
+    def fixed_frame(self) -> str:
+        topic = self.odometry or self.wrist
+        return topic.latest.header.frame_id if topic and topic.latest else self._base_frame
+
     def camera(self, header: Header) -> np.ndarray:
-        """The optical frame in the odometry frame."""
+        """The optical frame."""
+        if self.wrist and (self.wrist.latest or self._tf is None):
+            pose = self._at(self.wrist, header).pose
+            return _finite(to_matrix(pose.position, pose.orientation), self.wrist.name)
         if self._tf is not None:
             return self._from_tf(header)
-        angles = self._head.angles(self._at(self._head, header)) if self._head.latest else (0, 0)
-        return to_pose(self._at(self._odometry, header)).matrix @ self._body.camera_in_base(*angles)
+        angles = self.head.angles(self._at(self.head, header)) if self.head and self.head.latest else (0, 0)
+        return self._base(header) @ self._body.camera_in_base(*angles)
 
     def laser(self, header: Header) -> np.ndarray:
-        if self._tf is not None:
-            return self._from_tf(header)
-        return to_pose(self._at(self._odometry, header)).matrix @ self._body.scan_in_base
+        return self._base(header) @ self._body.scan_in_base if self._tf is None else self._from_tf(header)
+
+    def newest_from_tf(self, frame: str) -> tuple[float, np.ndarray] | None:
+        """A frame's latest stamp and pose, if TF is where the camera's pose comes from."""
+        return None if self._tf is None or (self.wrist and self.wrist.latest) else self._look_up(frame, Time())
+
+    def _base(self, header: Header) -> np.ndarray:
+        return to_pose(self._at(self.odometry, header)).matrix if self.odometry else np.eye(4)
 
     def _at(self, topic: Topic, header: Header) -> Any:
-        message = topic.nearest(to_seconds(header.stamp), SKEW)
-        if message is None:
-            raise Stopped(
-                Outcome.SENSOR_STALE, f"{topic.name} has nothing within {SKEW} s of {header.frame_id}'s stamp"
+        if topic.latest is None:
+            raise Stopped(Outcome.SENSOR_STALE, f"nothing has come on {topic.name}")
+        if (message := topic.nearest(to_seconds(header.stamp), SKEW)) is None:
+            lag = to_seconds(header.stamp) - to_seconds(topic.latest.header.stamp)
+            text = (
+                f"{header.frame_id} is stamped {lag:+.1f} s from the newest {topic.name}; check the link and the clocks"
             )
+            raise Stopped(Outcome.SENSOR_STALE, text)
         return message
 
     def _from_tf(self, header: Header) -> np.ndarray:
+        assert self._tf is not None
+        if self.odometry:
+            self._at(self.odometry, header)  # it names the fixed frame
+        stamp = Time.from_msg(header.stamp)
+        # A reading often comes just before the transform of its time, and then the newest one serves.
+        known = self._tf.can_transform(self.fixed_frame, header.frame_id, stamp)
+        found, matrix = self._look_up(header.frame_id, stamp if known else Time())
+        if abs(found - to_seconds(header.stamp)) > SKEW:
+            raise Stopped(Outcome.SENSOR_STALE, f"TF has no pose of {header.frame_id} within {SKEW} s of its stamp")
+        return matrix
+
+    def _look_up(self, frame: str, stamp: Time) -> tuple[float, np.ndarray]:
         import tf2_ros
 
         assert self._tf is not None
-        frames, stamp = (self._at(self._odometry, header).header.frame_id, header.frame_id), Time.from_msg(header.stamp)
         try:
-            # A reading often comes just before the transform of its time, and then the newest one serves.
-            found = self._tf.lookup_transform(*frames, stamp if self._tf.can_transform(*frames, stamp) else Time())
+            found = self._tf.lookup_transform(self.fixed_frame, frame, stamp)
         except tf2_ros.TransformException as error:
-            raise Stopped(Outcome.SENSOR_STALE, f"TF has no pose of {header.frame_id}: {error}") from None
-        if abs(to_seconds(found.header.stamp) - to_seconds(header.stamp)) > SKEW:
-            raise Stopped(Outcome.SENSOR_STALE, f"TF has no pose of {header.frame_id} within {SKEW} s of its stamp")
-        return to_matrix(found.transform.translation, found.transform.rotation)
+            raise Stopped(Outcome.SENSOR_STALE, f"TF has no pose of {frame}: {error}") from None
+        return to_seconds(found.header.stamp), to_matrix(found.transform.translation, found.transform.rotation)

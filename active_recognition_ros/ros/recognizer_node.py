@@ -1,7 +1,8 @@
 """The `recognizer` node: the `recognize` action."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,19 @@ from typing import Any
 import torch
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
+from visualization_msgs.msg import MarkerArray
 
 from active_recognition_ros.geometry import Body
 from active_recognition_ros.recognition.confidence import Answer
 from active_recognition_ros.recognition.recognizer import Recognizer
-from active_recognition_ros.robot.driver import Limits
 from active_recognition_ros.robot.goal import Goal, Report
 from active_recognition_ros.robot.interface import Outcome
+from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.robot.mission import Mission
+from active_recognition_ros.ros.markers import to_markers
 from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
+from owod_ros.errors import InputError
+from owod_ros.ros.inputs import STEADY
 from owod_ros.ros.messages import to_point
 from owod_ros.ros.node import ModelNode, declare, offload, run_node, to_seconds
 from owod_ros.settings import setting
@@ -28,6 +33,7 @@ from second_look.msg import Hypothesis
 @dataclass(frozen=True)
 class RecognizerSettings:
     policy: str = setting("", "A folder made by `train policy`. Default: the shipped one.")
+    episodes: str = setting("", "A folder in which to save each episode. Default: none is saved.")
 
 
 class RecognizerNode(ModelNode):
@@ -37,14 +43,23 @@ class RecognizerNode(ModelNode):
         super().__init__("recognizer", **options)
         self._settings = declare(self, RecognizerSettings)
         self._body, self._limits = declare(self, Body), declare(self, Limits)
-        self._robot = RosRobot(self, self._body, declare(self, SensorSettings))
+        self._robot = RosRobot(self, self._body, self._limits.motion, declare(self, SensorSettings))
         self._recognizer: Recognizer | None = None
         self._missions: dict[bytes, Mission] = {}
         self._worker = ThreadPoolExecutor(1)
         self._server: ActionServer | None = None
+        self._newest: Mission | None = None
+        self._markers = self.create_publisher(MarkerArray, "~/markers", 1)
+        self.create_timer(0.5, self._publish_markers, clock=STEADY)
+        self._watchdog = self.create_timer(0.02, self._watch, clock=STEADY, autostart=False)
 
     def load(self) -> None:
         torch.set_num_threads(1)  # the policy is tiny; the encoder has its own threads
+        if self._settings.episodes:
+            try:
+                Path(self._settings.episodes).expanduser().mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"episodes: {error.filename}: {error.strerror}") from None
         policy = Path(self._settings.policy).expanduser() if self._settings.policy else None
         self._recognizer = Recognizer(policy, self.model_settings.device, self.model_settings.threads)
         self.get_logger().info(f"{self._recognizer.encoder.name} on {self._recognizer.encoder.device}")
@@ -71,11 +86,23 @@ class RecognizerNode(ModelNode):
         for mission in self._missions.values():
             mission.interrupt(Outcome.PREEMPTED, reason)
 
+    def _watch(self) -> None:
+        for mission in self._missions.values():
+            mission.watch()
+        if not self._missions:
+            self._watchdog.cancel()
+
+    def _publish_markers(self) -> None:
+        if self._newest and self._markers.get_subscription_count():
+            self._markers.publish(to_markers(self._newest, self._robot.fixed_header))
+
     def _accept(self, handle: ServerGoalHandle) -> None:
         assert self._recognizer is not None
         self._interrupt_all("a new goal took over")
         goal = _to_goal(handle.request)
-        self._missions[_key(handle)] = Mission(goal, self._robot, self._recognizer, self._body, self._limits)
+        self._newest = Mission(goal, self._robot, self._recognizer, self._body, self._limits)
+        self._missions[_key(handle)] = self._newest
+        self._watchdog.reset()
         handle.execute()
 
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
@@ -85,22 +112,32 @@ class RecognizerNode(ModelNode):
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: ServerGoalHandle) -> Recognize.Result:
-        report = await offload(self, self._worker, self._missions[_key(handle)].run, partial(_send_feedback, handle))
+        report = await offload(self, self._worker, self._run, self._missions[_key(handle)], handle)
         del self._missions[_key(handle)]
         result = self._to_result(report)
         if handle.is_cancel_requested:
-            result.outcome, result.message, result.label = Recognize.Result.CANCELED, "canceled", ""
+            if report.outcome != Outcome.CANCELED:
+                result.message = f"canceled as it ended: {result.message}"
+            result.outcome, result.label = Recognize.Result.CANCELED, ""
             handle.canceled()
         elif result.outcome <= Outcome.UNSURE:
             handle.succeed()
         else:
             handle.abort()
-        if handle.request.learn:
-            result.message += (
-                "; nothing was learned, because `learn` is not supported; use the detector's `teach` service"
-            )
         self.get_logger().info(f"{Outcome(result.outcome).name}: {result.message}")
         return result
+
+    def _run(self, mission: Mission, handle: ServerGoalHandle) -> Report:
+        report = mission.run(partial(_send_feedback, handle))
+        notes = [report.message, self._robot.clock_trouble]
+        if self._settings.episodes and mission.story.moments:
+            folder = Path(self._settings.episodes).expanduser() / f"{datetime.now():%Y%m%d-%H%M%S-%f}"
+            try:
+                mission.story.save(folder)
+                notes.append(f"saved in {folder}")
+            except OSError as error:
+                notes.append(f"not saved in {folder}: {error.strerror}")
+        return replace(report, message="; ".join(filter(None, notes)))
 
     def _to_result(self, report: Report) -> Recognize.Result:
         result = Recognize.Result(
@@ -109,13 +146,14 @@ class RecognizerNode(ModelNode):
             target_id=report.target_id,
             steps=report.steps,
             distance=report.distance,
+            learned=report.learned,
         )
         if report.answer:
             result.top, result.confidence = _hypotheses(report.answer), report.answer.confidence
             result.label = report.answer.label if report.outcome == Outcome.CONFIDENT else ""
         if report.position is not None:
             result.has_position, result.position.point = True, to_point(report.position)
-            result.position.header = self._robot.odometry_header
+            result.position.header = self._robot.fixed_header
         return result
 
 
@@ -134,6 +172,7 @@ def _to_goal(request: Recognize.Goal) -> Goal:
         max_steps=request.max_steps or default.max_steps,
         time_allowance=to_seconds(request.time_allowance) or default.time_allowance,
         hold_still=request.hold_still,
+        learn=request.learn,
     )
 
 

@@ -5,78 +5,98 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Twist, TwistStamped
-from nav_msgs.msg import Odometry
-from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.publisher import Publisher
-from sensor_msgs.msg import Image, LaserScan
+from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from active_recognition_ros.geometry import Body, Pose
 from active_recognition_ros.robot.interface import Depth, Frame, Outcome, Scan, Sighting, Stopped
-from active_recognition_ros.ros.mounts import HeadTopic, Mounts, to_pose
+from active_recognition_ros.ros.clock import GoalClock
+from active_recognition_ros.ros.commands import Commands
+from active_recognition_ros.ros.mounts import Mounts, to_pose
 from owod_ros.errors import InputError
-from owod_ros.ros.decoding import decode_colour
-from owod_ros.ros.inputs import STEADY, Camera, Topic
+from owod_ros.ros.calibration import to_matrix
+from owod_ros.ros.decoding import AnyImage, decode_colour
+from owod_ros.ros.health import explain_clock, explain_silence
+from owod_ros.ros.inputs import Camera, Topic
 from owod_ros.ros.node import to_seconds, to_stamp
 from owod_ros.settings import setting
 from second_look.msg import DetectionArray
 
 SAME_IMAGE = 0.05  # seconds
+DISCOVERY = 3.0  # seconds that the first goal may wait for the topics to connect
 
 
 @dataclass(frozen=True)
 class SensorSettings:
-    sensor_timeout: float = setting(0.5, "Seconds after which odometry, a scan or the head is stale.", 0.05, 5.0)
+    sensor_timeout: float = setting(0.5, "Seconds after which odometry, a scan or a pose is stale.", 0.05, 5.0)
     camera_timeout: float = setting(1.5, "Seconds after which the image or the depth is stale.", 0.1, 10.0)
     use_tf: bool = setting(True, "Take the sensors' poses from TF where tf2 is installed, and not from the mounts.")
+    base_frame: str = setting("base_link", "The fixed frame of a head, or of a wrist with no `camera_pose`; z is up.")
 
 
-class RosRobot:
-    def __init__(self, node: Node, body: Body, settings: SensorSettings) -> None:
-        self._node, self._body, self._settings = node, body, settings
+class RosRobot(Commands):
+    def __init__(self, node: Node, body: Body, motion: str, settings: SensorSettings) -> None:
+        mounts = Mounts(node, body, motion, settings.base_frame, settings.use_tf)
+        super().__init__(node, body, mounts, GoalClock(node))
+        self.seconds, self.sleep = self._clock.seconds, self._clock.sleep
+        self._settings = settings
         self._camera = Camera(node, keep_images=32)
-        self._odometry = Topic(node, Odometry, "odom", keep=1000)
-        self._head = HeadTopic(node, body)
-        self._scan = Topic(node, LaserScan, "scan")
+        self._scan = Topic(node, LaserScan, "scan") if motion == "base" else None
         self._detections = Topic(node, DetectionArray, "detections")
-        self._mounts = Mounts(node, body, self._odometry, self._head, settings.use_tf)
-        self._trajectory = node.create_publisher(JointTrajectory, "head_trajectory", 1)
-        self._velocity: Publisher | None = None
-        node.create_timer(0.25, self._match_velocity_type, clock=STEADY)
-
-    seconds = staticmethod(time.monotonic)
-    sleep = staticmethod(time.sleep)
+        sensors = (self._camera.image, self._camera.depth, self._scan, mounts.odometry, mounts.head, mounts.wrist)
+        self._sensors = [topic for topic in sensors if topic]
+        self._rewinds: dict[Topic, int] = {}
+        self._depth: tuple[AnyImage | None, Depth | None] = (None, None)
 
     @property
-    def odometry_header(self) -> Header:
-        return self._odometry.latest.header
+    def fixed_header(self) -> Header:
+        header, image = Header(frame_id=self._mounts.fixed_frame), self._camera.image.latest
+        header.stamp = image.header.stamp if image else header.stamp
+        return header
+
+    @property
+    def clock_trouble(self) -> str:
+        return explain_clock(self._mounts.odometry or self._camera.image) or explain_clock(self._camera.image)
+
+    def begin(self) -> None:
+        deadline = time.monotonic() + DISCOVERY
+        while time.monotonic() < deadline and (self._camera.image.latest is None or self._is_connecting()):
+            time.sleep(0.02)
+        self._rewinds = {topic: topic.rewinds for topic in self._sensors}
 
     def stamp(self) -> float:
-        # Wait a little for a first image: a goal may come before discovery has connected the camera.
-        deadline = time.monotonic() + 3
-        while self._camera.image.latest is None and time.monotonic() < deadline:
-            time.sleep(0.02)
-        return to_seconds(self._fresh(self._camera.image, self._settings.camera_timeout).header.stamp)
+        return to_seconds(self._fresh(self._camera.image).header.stamp)
+
+    def require_fresh(self) -> None:
+        stamps = [to_seconds(self._fresh(topic).header.stamp) for topic in self._sensors if topic.latest]
+        newest = self._mounts.newest_from_tf(self._fresh(self._camera.image).header.frame_id)
+        if newest and max(stamps) - newest[0] > self._settings.sensor_timeout:
+            raise Stopped(Outcome.SENSOR_STALE, f"TF's pose of the camera is {max(stamps) - newest[0]:.1f} s old")
 
     def pose(self) -> Pose:
-        return to_pose(self._fresh(self._odometry, self._settings.sensor_timeout))
+        return to_pose(self._fresh(self._mounts.odometry))
 
     def is_still(self) -> bool:
-        twist = self._fresh(self._odometry, self._settings.sensor_timeout).twist.twist
+        twist = self._fresh(self._mounts.odometry).twist.twist
         return bool(np.hypot(twist.linear.x, twist.linear.y) < 0.02 and abs(twist.angular.z) < 0.05)
 
     def head(self) -> np.ndarray | None:
-        if self._head.latest is None or not self._trajectory.get_subscription_count():
-            return None
-        return self._head.angles(self._fresh(self._head, self._settings.sensor_timeout))
+        head = self._mounts.head
+        return head.angles(self._fresh(head)) if head and head.latest and self.can_aim() else None
+
+    def camera(self) -> np.ndarray:
+        if newest := self._mounts.newest_from_tf(self._camera.image.latest.header.frame_id):
+            if self.stamp() - newest[0] > self._settings.sensor_timeout:
+                raise Stopped(Outcome.SENSOR_STALE, "TF's pose of the camera is old")
+            return newest[1]
+        pose = self._fresh(self._mounts.wrist).pose
+        return to_matrix(pose.position, pose.orientation)
 
     def scan(self) -> Scan | None:
-        if self._scan.latest is None:
+        if self._scan is None or self._scan.latest is None:
             return None
-        scan = self._current(self._scan, self._settings.sensor_timeout)
+        scan = self._current(self._scan)
         ranges = np.array(scan.ranges, float)
         ranges[ranges > scan.range_max] = np.inf
         ranges[ranges == -np.inf] = scan.range_min  # REP 117: too close to measure
@@ -87,11 +107,16 @@ class RosRobot:
     def depth(self) -> Depth | None:
         if self._camera.depth.latest is None:
             return None
-        timeout = self._settings.camera_timeout
-        return self._register(self._fresh(self._camera.image, timeout), self._current(self._camera.depth, timeout))
+        if (message := self._current(self._camera.depth)) is not self._depth[0]:
+            registered = self._register(self._fresh(self._camera.image), message)
+            if registered is None and self._depth[1] is not None:
+                self._depth = message, None
+                raise Stopped(Outcome.SENSOR_STALE, f"{self._camera.depth.name} can no longer be used; see the log")
+            self._depth = message, registered
+        return self._depth[1]
 
     def sighting(self) -> Sighting | None:
-        self._fresh(self._camera.image, self._settings.camera_timeout)
+        self._fresh(self._camera.image)
         if (message := self._detections.latest) is None:
             return None
         ids, boxes, known, scores = (
@@ -104,75 +129,67 @@ class RosRobot:
         image = self._camera.image.nearest(stamp)
         if image is None or not self._same_viewpoint(stamp, to_seconds(image.header.stamp)):
             return None
-        if (depth := self._camera.depth_of(image)) is None:
+        if (depth := self._camera.depth_of(image)) is None and self._camera.depth.latest:
             time.sleep(0.1)  # it may be just behind its image
             depth = self._camera.depth_of(image)
         try:
-            registered = self._register(image, depth) if depth else None
-        except Stopped:  # a camera with no pose can still answer from where it is
-            registered = None
-        return Frame(decode_colour(image), registered)
+            rgb = decode_colour(image)
+        except InputError as error:
+            self._node.get_logger().warning(f"{self._camera.image.name}: {error}", throttle_duration_sec=5)
+            return None
+        try:
+            camera, lens = self._mounts.camera(image.header), self._camera.intrinsics(image)
+            return Frame(rgb, camera, lens, self._register(image, depth) if depth else None)
+        except (Stopped, InputError) as error:  # a camera with no pose can still answer from where it is
+            return Frame(rgb, why_unplaced=str(error))
 
-    def can_drive(self) -> bool:
-        return self._velocity is not None and self._velocity.get_subscription_count() > 0
+    def _is_connecting(self) -> bool:
+        """Before the first goal only, since a topic may stay silent for good."""
+        unheard = any(topic.latest is None and self._node.count_publishers(topic.name) for topic in self._sensors)
+        return not self._rewinds and (unheard or bool(self._node.count_subscribers("cmd_vel")) > self.can_drive())
 
-    def drive(self, linear: float, angular: float) -> None:
-        assert self._velocity is not None
-        command = TwistStamped()
-        command.header.stamp = self._node.get_clock().now().to_msg()
-        command.header.frame_id = self._odometry.latest.child_frame_id
-        command.twist.linear.x, command.twist.angular.z = linear, angular
-        self._velocity.publish(command if self._velocity.msg_type is TwistStamped else command.twist)
-
-    def aim_head(self, pan: float, tilt: float, seconds: float) -> None:
-        duration = Duration(seconds=seconds).to_msg()
-        point = JointTrajectoryPoint(positions=[float(pan), float(tilt)], time_from_start=duration)
-        self._trajectory.publish(JointTrajectory(joint_names=self._body.head_joints, points=[point]))
-
-    def _match_velocity_type(self) -> None:
-        """Bases take Twist or TwistStamped, so the publisher is made once a subscriber shows which."""
-        if self._velocity is None:
-            subscribers = self._node.get_subscriptions_info_by_topic(self._node.resolve_topic_name("cmd_vel"))
-            if subscribers:
-                stamped = subscribers[0].topic_type.endswith("TwistStamped")
-                self._velocity = self._node.create_publisher(TwistStamped if stamped else Twist, "cmd_vel", 10)
-
-    def _register(self, image: Image, depth: Image) -> Depth | None:
+    def _register(self, image: AnyImage, depth: AnyImage) -> Depth | None:
         try:
             metres, intrinsics = self._camera.register(image, depth)
         except InputError as error:
             self._node.get_logger().warning(str(error), throttle_duration_sec=30)
             return None
-        return Depth(to_seconds(depth.header.stamp), metres, intrinsics, self._mounts.camera(depth.header))
+        camera = self._mounts.camera(Header(stamp=depth.header.stamp, frame_id=image.header.frame_id))
+        return Depth(to_seconds(depth.header.stamp), metres, intrinsics, camera)
 
     def _same_viewpoint(self, stamp: float, held: float) -> bool:
         if abs(held - stamp) <= SAME_IMAGE:
             return True
         if held < stamp:
             return False
-        if self._odometry.latest is None:  # a camera with no base
+        if self._mounts.odometry and self._mounts.odometry.latest is None:  # a camera with no base
             return True
+        frame = self._camera.image.latest.header.frame_id
         try:
-            then, now = (self._mounts.camera(self._header_at(time_)) for time_ in (stamp, held))
+            then, now = (self._mounts.camera(Header(stamp=to_stamp(when), frame_id=frame)) for when in (stamp, held))
         except Stopped:
             return False
         return bool(np.allclose(then, now, atol=0.01))
 
-    def _header_at(self, stamp: float) -> Header:
-        return Header(stamp=to_stamp(stamp), frame_id=self._camera.image.latest.header.frame_id)
-
-    def _current(self, topic: Topic, timeout: float) -> Any:
+    def _current(self, topic: Topic) -> Any:
         """A message that is fresh, and that was not already old when it came."""
-        message, odometry = self._fresh(topic, timeout), self._fresh(self._odometry, self._settings.sensor_timeout)
+        message, odometry = self._fresh(topic), self._fresh(self._mounts.odometry)
         lag = to_seconds(odometry.header.stamp) - to_seconds(message.header.stamp)
-        if abs(lag) > timeout:
-            text = f"{topic.name} is stamped {lag:.1f} s behind {self._odometry.name}; check the link and the clocks"
+        if abs(lag) > self._timeout(topic):
+            text = f"{topic.name} is stamped {-lag:+.1f} s from the odometry; check the link and the clocks"
             raise Stopped(Outcome.SENSOR_STALE, text)
         return message
 
-    def _fresh(self, topic: Topic, timeout: float) -> Any:
+    def _fresh(self, topic: Topic | None) -> Any:
+        assert topic is not None
         if topic.latest is None:
-            raise Stopped(Outcome.SENSOR_STALE, f"nothing has come on {topic.name}")
-        if topic.silence > timeout:
-            raise Stopped(Outcome.SENSOR_STALE, f"nothing new has come on {topic.name} for {topic.silence:.1f} s")
+            raise Stopped(Outcome.SENSOR_STALE, f"nothing has come on {topic.name}: {explain_silence(topic)}")
+        if topic.rewinds != self._rewinds.get(topic, topic.rewinds):
+            raise Stopped(Outcome.SENSOR_STALE, f"the stamps of {topic.name} went back, as when a bag loops")
+        if (silence := self._clock.silence(topic)) > self._timeout(topic):
+            raise Stopped(Outcome.SENSOR_STALE, f"nothing new has come on {topic.name} for {silence:.1f} s")
         return topic.latest
+
+    def _timeout(self, topic: Topic) -> float:
+        is_camera = topic in (self._camera.image, self._camera.depth)
+        return self._settings.camera_timeout if is_camera else self._settings.sensor_timeout

@@ -77,9 +77,9 @@ class Model:
             def arrays(names: str) -> list[np.ndarray]:
                 return [tensors[f"{number}.{name}"] for name in names.split()]
 
-            embeddings, labels = arrays("embeddings labels")
+            (embeddings, labels), others = arrays("embeddings labels"), tensors.get(f"{number}.others")
             shots = Shots(entry["classes"], embeddings, labels, Space(*arrays("centre axes damping")))
-            return Lesson(shots, entry["selected"], *arrays("attributes id_scores mapping"))
+            return Lesson(shots, entry["selected"], *arrays("attributes id_scores mapping"), others)
 
         try:
             lessons = [lesson(number, entry) for number, entry in enumerate(manifest["lessons"])]

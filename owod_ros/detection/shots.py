@@ -14,6 +14,7 @@ from owod_ros.runtime.text import normalize
 LEAST_OVERLAP = 0.4  # between a labelled box and the backbone's nearest
 CONTEXT_BOXES = 50  # an image: its likeliest boxes, labelled or not, define the space
 AXES = 96
+OTHER_BOXES = 20  # an image
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,17 @@ class Shots:
             spaces += [(len(source.labels), source.space) for source in sources]
         labels = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         return Shots(self.classes, np.concatenate(groups), labels, max(spaces, key=lambda pair: pair[0])[1])
+
+
+def collect_others(examples: Iterable[Example], things: np.ndarray) -> np.ndarray:
+    """Embeddings [Q, D] of the boxes that look most like one of the nouns `things`, but fit no label."""
+    found = []
+    for example in examples:
+        features = example.features
+        rows = np.argsort(-features.logits(things).max(1))
+        apart = iou(example.boxes, features.boxes[rows]).max(0) < LEAST_OVERLAP
+        found.append(features.embeddings[rows[apart][:OTHER_BOXES]])
+    return np.concatenate(found)
 
 
 def collect_shots(

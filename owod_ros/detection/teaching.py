@@ -11,14 +11,15 @@ import numpy as np
 from owod_ros.detection.backbone import Backbone
 from owod_ros.detection.detector import Detector
 from owod_ros.detection.head import Head, embed_attributes, embed_classes
-from owod_ros.detection.lesson import Lesson
+from owod_ros.detection.lesson import ALIKE, Lesson
 from owod_ros.detection.model import Model
-from owod_ros.detection.shots import Example, collect_shots
+from owod_ros.detection.shots import Example, collect_others, collect_shots
 from owod_ros.detection.vocabulary import name_key, nouns
 from owod_ros.errors import InputError
 from owod_ros.storage import MANIFEST, require_match
 
 MAX_IMAGES = 100
+MAX_OTHERS = 600
 
 
 def default_memory(node_name: str) -> Path:
@@ -65,6 +66,12 @@ class TeachableDetector(Detector):
             lesson = fit(
                 shots.after(self.model.taught_shots()), self.model.attributes, embed_attributes(embed, self.model)
             )
+            earlier = self.model.latest_lessons().get(name_key(name))
+            if earlier is None or earlier.others is not None:  # a class trained on a data set keeps its reach
+                others = collect_others(examples, things)
+                others = np.concatenate([others, earlier.others if earlier else others[:0]])
+                unlike = (others @ lesson.shots.embeddings.T).max(1) < ALIKE  # the rest may be more of the class
+                lesson = replace(lesson, others=others[unlike][:MAX_OTHERS])
             self._adopt(self._base, [*self._taught, lesson])
             return len(lesson.shots.labels)
 

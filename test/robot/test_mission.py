@@ -1,124 +1,33 @@
-"""Goals on a MuJoCo robot in simulated time, with the real models and no ROS."""
+import math
 
-from contextlib import ExitStack
-from dataclasses import replace
-
+import cv2
 import numpy as np
 import pytest
 
-from active_recognition_ros.robot.driver import PERIOD, Driver, Limits
-from active_recognition_ros.robot.goal import Goal
-from active_recognition_ros.robot.interface import Depth, Frame, Outcome, Scan, Sighting, Stopped
-from active_recognition_ros.robot.mission import Mission
-from active_recognition_ros.robot.target import Target
-from active_recognition_ros.sim.interface import SCAN_ANGLES
-from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
+from active_recognition_ros.geometry import Body
+from active_recognition_ros.robot.interface import PERIOD, Outcome, Stopped
+from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.story import Story
+from active_recognition_ros.story_drawing import draw_story, slides_of
+from owod_ros.detection.detections import Detections
+from owod_ros.errors import InputError
 
 
-class SimulatedRobot:
-    def __init__(self, room):
-        self.simulator = MujocoSimulator(room)
-        self.simulator.reset(0)
-        self.time, self.commands, self.head_goal = 100.0, [], np.zeros(2)
-        self.on_tick, self.spoil_scan, self.spoil_depth = lambda: None, lambda x: x, lambda x: x
-        self._frame = None
-
-    def refurnish(self, *items):
-        old = self.simulator
-        old.close()
-        self.simulator = MujocoSimulator(replace(old.room, items=items, start=old.pose))
-        self.simulator.reset(0)
-        self.simulator.head, self.simulator.collisions = old.head, old.collisions
-
-    def box(self, index=0):
-        rows, columns = np.nonzero(self.simulator.instances() == index)
-        return np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1], float)
-
-    def seconds(self):
-        return self.time
-
-    stamp = seconds
-
-    def sleep(self, seconds):
-        self.time += seconds
-        self.simulator.step(*(self.commands or [(0, 0)])[-1], self.head_goal, seconds)
-        self.on_tick()
-
-    def pose(self):
-        return self.simulator.pose
-
-    def is_still(self):
-        return not self.commands or not any(self.commands[-1])
-
-    def head(self):
-        return self.simulator.head
-
-    def scan(self):
-        ranges, laser = self.spoil_scan(self.simulator.scan()), self.pose().matrix @ self.simulator.body.scan_in_base
-        return None if ranges is None else Scan(self.time, SCAN_ANGLES, ranges, laser)
-
-    def depth(self):
-        if self._frame is None or self.time > self._frame.depth.stamp + 0.3:
-            self.frame(self.time)
-        return self._frame.depth
-
-    def frame(self, stamp):
-        simulator, picture = self.simulator, self.simulator.render()
-        depth = Depth(self.time, self.spoil_depth(picture.depth), simulator.intrinsics, simulator.camera_pose)
-        self._frame = Frame(picture.rgb, depth)
-        return self._frame
-
-    def sighting(self):
-        return None
-
-    def can_drive(self):
-        return True
-
-    def drive(self, linear, angular):
-        self.commands.append((linear, angular))
-
-    def aim_head(self, pan, tilt, seconds):
-        self.head_goal = np.array([pan, tilt])
+def detections(boxes):
+    boxes = np.reshape(list(boxes), (-1, 4))
+    return Detections(boxes, np.ones(len(boxes)), ["unknown"] * len(boxes), [], np.empty(0))
 
 
-@pytest.fixture
-def make_robot(studio):
-    with ExitStack() as stack:
-
-        def make(*items):
-            robot = SimulatedRobot(studio.room(*items))
-            stack.callback(lambda: robot.simulator.close())
-            return robot
-
-        yield make
-
-
-@pytest.fixture
-def robot(make_robot, studio):
-    return make_robot(studio.item("chair"))
-
-
-@pytest.fixture
-def run(recognizer):
-    def run_goal(robot, on_step=lambda mission, step: None, limits=Limits(), **fields):  # noqa: B008
-        defaults = {"labels": ["chair", "bed"], "target_box": robot.box(), "min_confidence": 1.0, "max_steps": 2}
-        robot.mission = mission = Mission(Goal(**defaults | fields), robot, recognizer, robot.simulator.body, limits)
-        report = mission.run(lambda step, move, answer: on_step(mission, step))
-        assert robot.is_still() and robot.simulator.collisions == 0
-        return report
-
-    return run_goal
-
-
-def drive_north(robot, y):
-    return Driver(robot, robot.simulator.body, Limits(), lambda: None).go(np.array([0.0, y]))
-
-
-def test_it_moves_within_its_limits_and_keeps_its_target(robot, run):
-    steps = []
-    report = run(robot, lambda _, step: steps.append(step))
+@pytest.mark.parametrize(
+    "kind",
+    [{}, {"scan": False}, {"depth": False}, {"kind": "fixed_camera"}, {"kind": "turtlebot4"}],
+    ids=str,
+)
+def test_it_moves_within_its_limits_and_keeps_its_target(make_robot, studio, run, kind):
+    robot, steps = make_robot(studio.item("chair"), **kind), []
+    report = run(robot, steps.append)
     assert (report.outcome, report.answer.top[0][0], steps) == (Outcome.UNSURE, "chair", [0, 1, 2])
-    assert report.distance > 0.8 and np.linalg.norm(report.position[:2]) < 0.25
+    assert report.distance > 0.8 and np.linalg.norm(report.position[:2]) < 0.3
     commands, limits = np.array(robot.commands), Limits()
     assert commands[:, 0].min() >= 0
     assert (np.abs(commands) <= (limits.max_speed, limits.max_turn_speed)).all()
@@ -127,7 +36,7 @@ def test_it_moves_within_its_limits_and_keeps_its_target(robot, run):
 
 
 def test_an_easy_object_needs_no_move(robot, run):
-    assert (run(robot, min_confidence=0.9).outcome, robot.commands) == (Outcome.CONFIDENT, [])
+    assert (run(robot, min_confidence=0.6).outcome, robot.commands) == (Outcome.CONFIDENT, [])
 
 
 def test_none_of_these(robot, run):
@@ -138,14 +47,54 @@ def test_hold_still_sends_no_command(robot, run):
     assert (run(robot, hold_still=True).outcome, robot.commands) == (Outcome.UNSURE, [])
 
 
+def test_a_dry_run_names_the_next_move_and_does_not_make_it(robot, run):
+    report = run(robot, limits=Limits(dry_run=True))
+    assert "the next move would be" in report.message and robot.mission.world.destination is not None
+    assert (report.outcome, robot.commands, robot.rig.head_goal.tolist()) == (Outcome.UNSURE, [], [0, 0])
+
+
 def test_it_stays_within_range_of_its_start(robot, run):
     report = run(robot, limits=Limits(max_range=0.3))
-    assert (report.outcome, robot.commands) == (Outcome.UNSURE, []) and "no move is free" in report.message
+    assert report.distance == 0 and "no move is free" in report.message
 
 
-def test_without_a_scan_it_does_not_drive(robot, run):
-    robot.spoil_scan = lambda _: None
-    assert "no scan" in run(robot).message and not robot.commands
+def test_it_keeps_its_stand_off(robot, run):
+    run(robot, limits=Limits(stand_off=1.5), max_steps=3)
+    assert robot.mission.mover.distance > 1 and min(math.hypot(*pose.xy) for pose in robot.mission.story.path) > 1.8
+
+
+@pytest.mark.parametrize("kind", [{"depth": False}, {"body": Body(), "head": False}], ids=["none", "blind depth"])
+def test_with_no_sensor_that_shows_the_floor_before_it_it_only_turns(make_robot, studio, run, kind):
+    robot = make_robot(studio.item("chair", x=1.0), scan=False, **kind)
+    report = run(robot)
+    assert "scan" in report.message and [look.move for look in robot.mission.story.looks] == ["look", "centre"]
+    assert not np.array(robot.commands)[:, 0].any() and robot.pose().yaw == pytest.approx(math.atan2(2.2, 1), abs=0.1)
+
+
+@pytest.mark.parametrize("depth", [True, False])
+def test_a_head_alone_centres_the_target(make_robot, studio, run, depth):
+    robot = make_robot(studio.item("chair", x=1.3), kind="pan_tilt", depth=depth)
+    report, box = run(robot, limits=Limits(motion="head")), robot.boxes()[0]
+    assert (report.steps, robot.commands, report.position is not None) == (1, [], depth)
+    np.testing.assert_allclose((box[:2] + box[2:]) / 2, (120, 90), atol=20)
+
+
+def test_a_head_stays_within_its_limits(make_robot, studio, run):
+    body = Body(pan_limits=(-0.2, 0.2), tilt_limits=(0.0, 0.1))
+    robot = make_robot(studio.item("chair", x=1.0), kind="pan_tilt", body=body)
+    assert run(robot, limits=Limits(motion="head")).outcome == Outcome.UNSURE
+    assert robot.rig.head_goal.tolist() == [-0.2, 0.1]
+
+
+@pytest.mark.parametrize("roll", [math.pi / 2, -math.pi / 2, math.pi])
+def test_a_camera_on_its_side_gives_the_encoder_upright_views(make_robot, studio, run, recognizer, monkeypatch, roll):
+    embed, crops = recognizer.encoder.embed_view, []
+    monkeypatch.setattr(recognizer.encoder, "embed_view", lambda rgb: crops.append(rgb) or embed(rgb))
+    for angle in (0, roll):
+        robot = make_robot(studio.item("chair"), body=Body(camera_mount=(0, 0, 1, angle, 0.2, 0)))
+        assert run(robot, max_steps=int(angle != 0)).steps == (angle != 0)
+    upright, turned = (cv2.resize(rgb, (16, 16), interpolation=cv2.INTER_AREA).astype(int) for rgb in crops[:2])
+    assert np.abs(upright - turned).mean() < np.abs(upright - turned[::-1, ::-1]).mean() / 3
 
 
 def test_time_running_out_stops_it(robot, run):
@@ -156,30 +105,72 @@ def test_time_running_out_stops_it(robot, run):
 @pytest.mark.parametrize(
     ("failure", "outcome"),
     [(Stopped(Outcome.SENSOR_STALE, "gone"), Outcome.SENSOR_STALE), (ZeroDivisionError(), Outcome.ERROR)],
+    ids=["stale data", "an exception"],
 )
 def test_a_failure_while_driving_stops_it(robot, run, failure, outcome):
-    def spoil(ranges):
+    def fail():
         if robot.commands and robot.commands[-1][0] > 0.2:
             raise failure
-        return ranges
 
-    robot.spoil_scan = spoil
+    robot.require_fresh = fail
     assert run(robot).outcome == outcome
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_after_an_interruption_at_any_moment_only_zeros_are_sent(robot, run, seed):
+    rng, sent = np.random.default_rng(seed), []
+    when, outcome = robot.time + rng.uniform(0, 4), Outcome(rng.choice([Outcome.CANCELED, Outcome.PREEMPTED]))
+
+    def interrupt():
+        if robot.time > when and not sent:
+            sent.append(len(robot.commands))
+            robot.mission.interrupt(outcome, "")
+            robot.mission.interrupt(Outcome.ERROR, "the first reason stands")
+            assert robot.commands[-1:] in ([], [(0, 0)])
+
+    robot.on_tick = interrupt
+    assert run(robot).outcome == outcome and not np.any(robot.commands[sent[0] :])
+
+
 def test_a_target_that_vanishes_is_lost(robot, run):
-    assert run(robot, lambda _, step: robot.refurnish() if step == 0 else None).outcome == Outcome.TARGET_LOST
+    assert run(robot, lambda step: robot.refurnish() if step == 0 else None).outcome == Outcome.TARGET_LOST
 
 
 def test_a_base_that_does_not_respond_is_blocked(robot, run):
-    start = robot.pose()
-    robot.on_tick = lambda: setattr(robot.simulator, "pose", start)
+    robot.rig.drive = lambda *_: None
     assert run(robot).outcome == Outcome.BLOCKED
 
 
 def test_an_empty_scene_has_no_target(robot, run):
-    robot.sighting = lambda: Sighting(robot.time, np.empty(0), np.empty((0, 4)), np.empty(0, bool), np.empty(0))
+    robot.detect = lambda _: detections([])
     assert run(robot, target_box=None).outcome == Outcome.NO_TARGET
+
+
+def test_a_detector_that_takes_five_seconds_a_frame_is_waited_for(robot, run):
+    robot.detect, sight, published, pending = lambda _: detections(robot.boxes().values()), robot.sighting, [], []
+
+    def detect_slowly():
+        if not pending or robot.time > pending[-1].stamp + 5:
+            published.extend(pending[-1:])
+            pending.append(sight())
+
+    robot.on_tick, robot.sighting = detect_slowly, lambda: published[-1] if published else None
+    assert run(robot, target_box=None).steps == 2
+    np.testing.assert_array_equal(robot.mission.world.glimpses[-1].box, robot.boxes()[0])
+
+
+@pytest.mark.parametrize("depth", [True, False])
+@pytest.mark.parametrize("detected", [(0, 1), (1,)], ids=["both detected", "only the other detected"])
+def test_with_a_look_alike_and_drift_it_keeps_its_target_or_loses_it(make_robot, studio, run, depth, detected):
+    robot = make_robot(studio.item("chair", x=-0.35), studio.item("chair", x=0.35), depth=depth, drift=0.05)
+    robot.detect = lambda _: detections(box for index, box in robot.boxes().items() if index in detected)
+
+    def check(step):
+        if (box := robot.mission.world.glimpses[-1].box) is not None:
+            assert min(robot.boxes().items(), key=lambda pair: np.abs(pair[1] - box).sum())[0] == 0
+
+    report = run(robot, check, max_steps=3)
+    assert report.outcome == Outcome.UNSURE or (report.outcome == Outcome.TARGET_LOST and 0 not in detected)
 
 
 @pytest.mark.parametrize(
@@ -190,6 +181,7 @@ def test_an_empty_scene_has_no_target(robot, run):
         {"target_id": 4},
         {"min_confidence": float("nan")},
         {"max_steps": 10**6},
+        {"time_allowance": 1e9},
         {"labels": [" "]},
         {"labels": list(map(str, range(5000)))},
     ],
@@ -199,40 +191,45 @@ def test_a_malformed_goal_is_invalid_and_names_the_field(robot, run, fields):
     assert report.outcome == Outcome.INVALID_GOAL and next(iter(fields)) in report.message
 
 
-def test_of_two_look_alikes_it_keeps_to_its_own(make_robot, studio):
-    robot = make_robot(studio.item("chair", x=-0.4), studio.item("chair", x=0.4))
-    target = Target.in_box(robot.box(1), robot.depth())
-    robot.simulator.pose = replace(robot.pose(), x=-1.2, y=-1.9, yaw=1.0)
-    found = target.find(np.array([robot.box(0), robot.box(1)]), robot.frame(0).depth)
-    np.testing.assert_array_equal(found, robot.box(1))
+class TestLearning:
+    @pytest.fixture
+    def lessons(self, robot):
+        taught = []
+        robot.teach = lambda label, views: taught.append((label, len(views))) or (lambda: (True, "done"))
+        return taught
+
+    def test_it_gathers_views_and_teaches_them(self, robot, run, lessons):
+        report = run(robot, limits=Limits(learn_confidence=0.5), min_confidence=0.5, max_steps=5, learn=True)
+        assert (report.outcome, report.learned, lessons) == (Outcome.CONFIDENT, True, [("chair", 4)])
+
+    def test_a_lesson_needs_more_confidence_than_an_answer(self, robot, run, lessons):
+        enough = run(robot, hold_still=True).answer.confidence - 1e-4
+        report = run(robot, limits=Limits(learn_confidence=0.5), min_confidence=enough, hold_still=True, learn=True)
+        assert (report.outcome, report.learned, lessons) == (Outcome.CONFIDENT, False, [])
+
+    @pytest.mark.parametrize("fields", [{}, {"min_confidence": 0.5, "limits": Limits(dry_run=True)}])
+    def test_an_unsure_result_or_a_dry_run_teaches_nothing(self, robot, run, lessons, fields):
+        report = run(robot, hold_still=True, learn=True, **fields)
+        assert not report.learned and not lessons and "nothing was learned" in report.message
+
+    def test_a_cancel_teaches_nothing(self, robot, run, lessons):
+        def cancel(step):
+            robot.mission.interrupt(Outcome.CANCELED, "")
+
+        fields = {"limits": Limits(learn_confidence=0.5), "min_confidence": 0.5, "hold_still": True, "learn": True}
+        assert (run(robot, cancel, **fields).outcome, lessons) == (Outcome.CANCELED, [])
+
+    def test_the_answer_stands_if_the_time_runs_out(self, robot, run, lessons):
+        assert run(robot, min_confidence=0.5, time_allowance=2.0, learn=True).outcome == Outcome.CONFIDENT
 
 
-def test_a_free_path_is_driven_to_its_end(make_robot):
-    robot = make_robot()
-    assert drive_north(robot, 0.0) and np.linalg.norm(robot.pose().xy) < 0.08
-
-
-def test_it_does_not_drive_under_a_tabletop_that_the_laser_misses(make_robot, studio):
-    robot = make_robot(studio.item("stool", size=(1.8, 0.5, 0.02), z=0.75))
-    assert robot.scan().ranges[len(SCAN_ANGLES) // 2] > 5
-    assert not drive_north(robot, 1.5) and robot.simulator.collisions == 0
-
-
-def test_it_stops_for_an_obstacle_put_in_its_way(make_robot, studio):
-    robot = make_robot()
-    robot.on_tick = lambda: robot.pose().y > -1.5 and not robot.simulator.room.items and robot.refurnish(chair)
-    chair = studio.item("chair", y=-0.7)
-    assert not drive_north(robot, 1.0) and robot.is_still() and robot.simulator.collisions == 0
-
-
-@pytest.mark.parametrize("sensor", ["spoil_scan", "spoil_depth"])
-def test_missing_data_is_not_free_space(make_robot, sensor):
-    robot = make_robot()
-    setattr(robot, sensor, lambda values: values * np.nan)
-    assert not drive_north(robot, 0.0) and robot.pose().y == pytest.approx(-2.2)
-
-
-def test_it_does_not_drive_over_a_drop(make_robot):
-    robot = make_robot()
-    robot.spoil_depth = lambda metres: np.where((metres < 1.5) & (robot.head()[1] > 0.5), metres * 1.4, metres)
-    assert not drive_north(robot, 0.0)
+def test_an_episode_is_saved_and_drawn(robot, run, tmp_path):
+    run(robot, labels=["chair", "stół"], max_steps=1)
+    robot.mission.story.save(tmp_path)
+    story = Story.load(tmp_path)
+    assert story.looks == robot.mission.story.looks and len(story.moments) == 2 and len(story.obstacles) > 100
+    draw_story(story, slides_of(story), tmp_path / "episode.gif")
+    assert (tmp_path / "episode.gif").stat().st_size > 10_000
+    (tmp_path / "episode.json").write_text('{"format_version": 1}')
+    with pytest.raises(InputError, match="not an episode"):
+        Story.load(tmp_path)

@@ -1,166 +1,205 @@
 """The action server against the bridge, as separate processes. Goals carry a box, so no detector is needed."""
 
-import signal
+import random
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Twist, TwistStamped
 from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
-from nav_msgs.msg import Odometry
-from rclpy.action import ActionClient
-from std_srvs.srv import Trigger
+from sensor_msgs.msg import Image, JointState
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
 
 from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.processes import Sandbox
-from owod_ros.ros.inputs import Topic
+from active_recognition_ros.ros.ros_robot import SensorSettings
+from active_recognition_ros.ros.stage import RELAYED, Stage
+from active_recognition_ros.ros.stop_latency import MODULE, stop_by
+from active_recognition_ros.story import Story
+from owod_ros.ros.node import to_seconds
 from second_look.action import Recognize
 
 Result = Recognize.Result
+PATIENT = {"sensor_timeout": 1.5, "camera_timeout": 2.0}  # for a busy machine
+SURE = {"min_confidence": 0.6}
 
 
-class Client:
-    def __init__(self, sandbox, studio, folder, stamped=False):
-        self.sandbox, self.commands, self.feedback = sandbox, [], []
-        studio.room(studio.item("chair")).save(folder / "room.json")
-        sandbox.start("sim_bridge", {"scene": str(folder / "room.json"), "stamped_velocity": stamped})
-        sandbox.start("recognizer")
-        node = sandbox.node
-        self.action, self.odometry = ActionClient(node, Recognize, "recognize"), Topic(node, Odometry, "odom")
-        kind = TwistStamped if stamped else Twist
-        node.create_subscription(kind, "cmd_vel", lambda m: self.commands.append(m.twist if stamped else m), 100)
-        self.until(lambda: self.action.server_is_ready() and node.count_publishers("cmd_vel") and self.odometry.latest)
-        sandbox.wait(lambda: False, 1.5)
+def status_of(outcome):
+    if outcome == Outcome.CANCELED:
+        return GoalStatus.STATUS_CANCELED
+    return GoalStatus.STATUS_SUCCEEDED if outcome <= Outcome.UNSURE else GoalStatus.STATUS_ABORTED
 
-    def until(self, done):
-        assert self.sandbox.wait(done, 90), self.sandbox.log("recognizer")
 
-    def result(self, future):
-        self.until(future.done)
-        return future.result()
-
-    def call(self, kind, name, **fields):
-        client = self.sandbox.node.create_client(kind, name)
-        self.until(client.service_is_ready)
-        return self.result(client.call_async(kind.Request(**fields)))
-
-    def send(self, **fields):
-        defaults = {"labels": ["chair", "bed"], "target_box": [265.0, 255.0, 375.0, 470.0], "min_confidence": 1.0}
-        goal = Recognize.Goal(**defaults | fields)
-        return self.result(self.action.send_goal_async(goal, lambda message: self.feedback.append(message.feedback)))
-
-    def start_moving(self):
-        handle = self.send()
-        outcome = handle.get_result_async()
-        self.until(lambda: self.commands and (self.commands[-1].linear.x > 0.1 or outcome.done()))
-        assert not outcome.done(), outcome.result().result.message
-        return handle, outcome
-
-    def assert_stopped(self):
-        self.sandbox.wait(lambda: False, 0.3)
-        assert self.commands[-1] == Twist()
+def hear(stage, kind, topic):
+    heard = []
+    subscription = stage.sandbox.node.create_subscription(kind, topic, heard.append, 100)
+    stage.until(subscription.get_publisher_count)
+    return heard
 
 
 @pytest.fixture(scope="module")
-def shared_client(tmp_path_factory, studio, recognizer):
-    folder = tmp_path_factory.mktemp("nodes")
+def shared_stage(tmp_path_factory, studio, recognizer):
+    folder, room = tmp_path_factory.mktemp("nodes"), studio.room(studio.item("chair"), start=(0, -2.8, np.pi / 2))
     with Sandbox(folder) as sandbox:
-        yield Client(sandbox, studio, folder)
+        parameters = {**PATIENT, "use_tf": False, "episodes": str(folder / "episodes"), "max_turn_speed": 1.5}
+        stage = Stage(sandbox, room, folder, {"frame_rate": 5.0}, parameters | {"max_speed": 0.2}, list(RELAYED))
+        stage.start_recognizer(MODULE)
+        yield stage
 
 
 @pytest.fixture
-def client(shared_client):
-    shared_client.call(Trigger, "sim_bridge/reset")
-    shared_client.sandbox.wait(lambda: False, 0.6)
-    shared_client.commands.clear()
-    shared_client.feedback.clear()
-    return shared_client
+def stage(shared_stage):
+    shared_stage.reset()
+    return shared_stage
+
+
+@pytest.fixture
+def start(sandbox, studio, tmp_path, recognizer):
+    """A robot with its own parameter file, on the simulator's clock."""
+
+    def start_robot(robot, room=None, relayed=(), **changes):
+        file = Path(__file__).parents[2] / "config" / f"{robot}.yaml"
+        parameters = yaml.safe_load(file.read_text())["/**/recognizer"]["ros__parameters"]
+        parameters |= {"use_sim_time": True, **PATIENT, **changes}
+        bridge = {"robot": robot, "frame_rate": 5.0, "clock_speed": 1.5 * parameters["use_sim_time"]}
+        stage = Stage(sandbox, room or studio.room(studio.item("chair")), tmp_path, bridge, parameters, relayed)
+        stage.start_recognizer()
+        return stage
+
+    return start_robot
 
 
 def test_the_outcomes_are_the_actions_own():
     assert all(getattr(Result, outcome.name) == outcome for outcome in Outcome)
 
 
-def test_a_confident_answer_succeeds_and_leaves_cmd_vel_to_others(client):
-    response = client.result(client.send(min_confidence=0.9).get_result_async())
+def test_a_confident_answer_succeeds_and_leaves_cmd_vel_to_others(stage):
+    response = stage.run(**SURE)
     result = response.result
     assert (response.status, result.outcome, result.label) == (GoalStatus.STATUS_SUCCEEDED, Result.CONFIDENT, "chair")
     assert result.position.header.frame_id == "odom"
     assert np.hypot(result.position.point.x, result.position.point.y) < 0.25
-    assert not client.commands
+    stage.sandbox.wait(lambda: False, 0.5)
+    assert not stage.commands
 
 
-def test_each_step_sends_feedback(client):
-    result = client.result(client.send(max_steps=1).get_result_async()).result
+def test_a_move_gives_feedback_markers_and_a_saved_episode(stage):
+    markers = hear(stage, MarkerArray, "recognizer/markers")
+    result = stage.run(max_steps=1).result
     assert (result.outcome, result.label, result.steps, result.top[0].label) == (Result.UNSURE, "", 1, "chair")
-    assert [feedback.step for feedback in client.feedback] == [0, 1] and result.distance > 0.4
-    client.assert_stopped()
+    stage.until(lambda: len(stage.feedback) == 2 and stage.commands[-1][1] == Twist())
+    assert [feedback.step for feedback in stage.feedback] == [0, 1] and result.distance > 0.4
+    assert {marker.ns for marker in markers[-1].markers if marker.points} == {"target", "candidates", "next", "path"}
+    story = Story.load(Path(result.message.rpartition("saved in ")[2]))
+    assert [look.move for look in story.looks] == [feedback.move for feedback in stage.feedback]
 
 
-def test_cancel_stops_the_robot(client):
-    handle, outcome = client.start_moving()
-    handle.cancel_goal_async()
-    response = client.result(outcome)
-    assert (response.status, response.result.outcome) == (GoalStatus.STATUS_CANCELED, Result.CANCELED)
-    client.assert_stopped()
-    assert client.odometry.latest.twist.twist == Twist()
+@pytest.mark.parametrize(
+    ("event", "outcome", "cause"),
+    [
+        ("cancel", Outcome.CANCELED, "canceled"),
+        ("a new goal", Outcome.PREEMPTED, "new goal"),
+        ("deactivation", Outcome.PREEMPTED, "deactivated"),
+        ("an exception", Outcome.ERROR, "planted"),
+        ("stale camera", Outcome.SENSOR_STALE, "image"),
+        ("stale odometry", Outcome.SENSOR_STALE, "odom"),
+        ("stale pose", Outcome.SENSOR_STALE, "joint_states"),
+        ("SIGINT", Outcome.PREEMPTED, "shut down"),
+        ("SIGTERM", Outcome.PREEMPTED, "shut down"),
+    ],
+)
+def test_the_robot_stops_on(shared_stage, event, outcome, cause):
+    _, response = stop_by(shared_stage, event, SensorSettings(**PATIENT))  # it waits for the zero command
+    assert (response.status, response.result.outcome) == (status_of(outcome), outcome)
+    assert cause in response.result.message and shared_stage.commands[-1][1] == Twist()
 
 
-def test_cancel_racing_success_ends_one_way_or_the_other(client):
+def test_cancel_racing_success_ends_one_way_or_the_other(stage):
     for delay in (0, 0.05, 0.1, 0.15, 0.2, 0.3):
-        handle = client.send(min_confidence=0.9)
-        client.sandbox.wait(lambda: False, delay)
+        handle = stage.result(stage.send(**SURE))
+        stage.sandbox.wait(lambda: False, delay)
         handle.cancel_goal_async()
-        response = client.result(handle.get_result_async())
-        assert (response.status, response.result.outcome) in [
-            (GoalStatus.STATUS_CANCELED, Result.CANCELED),
-            (GoalStatus.STATUS_SUCCEEDED, Result.CONFIDENT),
-        ]
+        response = stage.finish(handle)
+        assert response.result.outcome in (Result.CANCELED, Result.CONFIDENT)
+        assert response.status == status_of(response.result.outcome)
 
 
-def test_a_new_goal_preempts_and_stops_the_robot(client):
-    _, first = client.start_moving()
-    second = client.send(hold_still=True).get_result_async()
-    assert client.result(first).result.outcome == Result.PREEMPTED
-    assert client.result(second).status == GoalStatus.STATUS_SUCCEEDED
-    client.assert_stopped()
-
-
-def test_a_malformed_goal_is_aborted_and_the_next_one_works(client):
-    response = client.result(client.send(min_confidence=float("nan")).get_result_async())
+def test_a_malformed_goal_is_aborted_and_the_next_one_works(stage):
+    response = stage.run(min_confidence=float("nan"))
     assert (response.status, response.result.outcome) == (GoalStatus.STATUS_ABORTED, Result.INVALID_GOAL)
-    assert client.result(client.send(min_confidence=0.9).get_result_async()).result.label == "chair"
+    assert stage.run(**SURE).result.label == "chair"
 
 
-def test_deactivation_stops_the_robot_and_refuses_goals(client):
-    def change(transition):
-        assert client.call(ChangeState, "recognizer/change_state", transition=Transition(id=transition)).success
+@pytest.mark.parametrize("seed", range(3))
+def test_any_order_of_requests_leaves_each_goal_one_fitting_result_and_the_robot_still(stage, seed):
+    rng, active, goals, canceled = random.Random(seed), True, [], set()
+    kinds = {"moving": {}, "still": {"hold_still": True}, "malformed": {"max_steps": 10**6}}
+    possible = {"moving": set(), "still": {Outcome.UNSURE}, "malformed": {Outcome.INVALID_GOAL}}
+    for _ in range(20):
+        act = rng.choice([*kinds, "moving", "cancel", "cancel", "toggle" if active else "activate"])
+        if act in kinds:
+            handle = stage.result(stage.send(**kinds[act]))
+            assert handle.accepted == active
+            goals += [(act, handle, handle.get_result_async())] if active else []
+        elif act == "cancel" and goals:
+            index = rng.choice([len(goals) - 1, rng.randrange(len(goals))])
+            canceled |= {index} if stage.result(goals[index][1].cancel_goal_async()).goals_canceling else set()
+        elif act != "cancel":
+            transition = Transition.TRANSITION_DEACTIVATE if active else Transition.TRANSITION_ACTIVATE
+            assert stage.result(stage.change_state(transition)).success
+            active = not active
+        stage.sandbox.wait(lambda: False, rng.choice([0, 0, 0.02, 0.4]))
+    if active:
+        stage.result(stage.change_state(Transition.TRANSITION_DEACTIVATE))
+    responses = [stage.result(ending) for *_, ending in goals]
+    stage.result(stage.change_state(Transition.TRANSITION_ACTIVATE))
+    for index, ((kind, *_), response) in enumerate(zip(goals, responses, strict=True)):
+        expected = {Outcome.CANCELED} if index in canceled else {Outcome.PREEMPTED, *possible[kind]}
+        assert response.result.outcome in expected and response.status == status_of(response.result.outcome)
+    stage.until(lambda: not stage.commands or stage.commands[-1][1] == Twist())
 
-    _, outcome = client.start_moving()
-    change(Transition.TRANSITION_DEACTIVATE)
-    assert client.result(outcome).result.outcome == Result.PREEMPTED
-    client.assert_stopped()
-    assert not client.send().accepted
-    change(Transition.TRANSITION_ACTIVATE)
+
+def test_a_camera_whose_clock_differs_from_the_bases_is_reported_and_nothing_moves(stage):
+    def skew(message):
+        message.header.stamp.sec += 5 * isinstance(message, Image)
+
+    stage.spoil = skew
+    stage.sandbox.wait(lambda: False, 1.5)
+    result = stage.run().result
+    assert result.outcome == Result.UNSURE and "clocks" in result.message and not stage.commands
 
 
-def test_stale_sensors_stop_the_robot(client):
-    _, outcome = client.start_moving()
-    bridge = client.sandbox.processes["sim_bridge"]
-    bridge.send_signal(signal.SIGSTOP)
-    try:
-        assert client.result(outcome).result.outcome == Result.SENSOR_STALE
-        client.assert_stopped()
-    finally:
-        bridge.send_signal(signal.SIGCONT)
+def test_without_a_detector_nothing_is_learned_and_the_answer_stands(stage):
+    result = stage.run(labels=["chair"], hold_still=True, learn=True, **SURE).result
+    assert (result.outcome, result.learned) == (Result.CONFIDENT, False) and "nothing was learned" in result.message
 
 
-@pytest.mark.parametrize(("number", "stamped"), [(signal.SIGINT, False), (signal.SIGTERM, True)])
-def test_a_signal_stops_the_robot_with_either_velocity_type(sandbox, studio, tmp_path, number, stamped):
-    client = Client(sandbox, studio, tmp_path, stamped)
-    _, outcome = client.start_moving()
-    sandbox.processes["recognizer"].send_signal(number)
-    assert client.result(outcome).result.outcome == Result.PREEMPTED
-    client.assert_stopped()
-    assert sandbox.processes["recognizer"].wait(20) == 0
+@pytest.mark.parametrize("robot", ["fixed_camera", "turtlebot4"])
+def test_a_base_with_a_fixed_camera_turns_to_drive_and_turns_back(start, robot):
+    stage = start(robot)
+    result = stage.run(max_steps=1).result
+    assert (result.outcome, result.steps, result.top[0].label) == (Result.UNSURE, 1, "chair"), result.message
+    assert result.distance > 0.4 and np.hypot(result.position.point.x, result.position.point.y) < 0.35
+    assert "hit something" not in stage.sandbox.log("sim_bridge")
+
+
+def test_a_robot_on_another_clock_is_reported_and_its_commands_bear_its_own_time(sandbox, studio, tmp_path):
+    bridge = {"robot": "turtlebot4", "clock_speed": 1.0}  # its clock starts at one second
+    stage = Stage(sandbox, studio.room(studio.item("chair")), tmp_path, bridge, PATIENT)
+    stage.start_recognizer()
+    commands, (handle, ending) = hear(stage, TwistStamped, "cmd_vel"), stage.start_driving()
+    handle.cancel_goal_async()
+    assert "use_sim_time" in stage.result(ending).result.message
+    assert 1 < to_seconds(commands[-1].header.stamp) < 1000
+
+
+def test_a_head_alone_centres_the_target_within_its_limits(start, studio):
+    stage = start("pan_tilt", studio.room(studio.item("chair", x=1.0)), pan_limits=[-0.3, 0.3])
+    trajectories, joints = hear(stage, JointTrajectory, "head_trajectory"), hear(stage, JointState, "joint_states")
+    result = stage.run().result
+    assert (result.outcome, result.steps, result.position.header.frame_id) == (Result.UNSURE, 1, "base_link")
+    assert stage.feedback[-1].move == "centre" and trajectories[0].points[0].positions[0] == -0.3
+    assert joints[-1].position[0] == pytest.approx(-0.3) and joints[-1].position[1] > 0.1

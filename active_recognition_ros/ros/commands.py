@@ -1,0 +1,82 @@
+"""What the recognizer sends: velocities, head trajectories, viewpoints and lessons."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, Quaternion, Twist, TwistStamped
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from transforms3d.quaternions import mat2quat
+
+from active_recognition_ros.geometry import Body
+from active_recognition_ros.ros.clock import GoalClock
+from active_recognition_ros.ros.mounts import Mounts
+from owod_ros.ros.decoding import encode
+from owod_ros.ros.inputs import STEADY, Topic
+from owod_ros.ros.messages import to_point
+from owod_ros.ros.node import to_stamp
+from second_look.srv import Teach
+
+
+class Commands:
+    def __init__(self, node: Node, body: Body, mounts: Mounts, clock: GoalClock) -> None:
+        self._node, self._body, self._mounts, self._clock = node, body, mounts, clock
+        self._trajectory = node.create_publisher(JointTrajectory, "head_trajectory", 1)
+        self._viewpoint = node.create_publisher(PoseStamped, "viewpoint", 1)
+        self._teach = node.create_client(Teach, "teach")
+        self._velocity: Publisher | None = None
+        if mounts.odometry:
+            node.create_timer(0.25, self._match_velocity_type, clock=STEADY)
+
+    def can_drive(self) -> bool:
+        return self._velocity is not None and self._velocity.get_subscription_count() > 0
+
+    def can_aim(self) -> bool:
+        return self._trajectory.get_subscription_count() > 0
+
+    def can_reach(self) -> bool:
+        return self._viewpoint.get_subscription_count() > 0
+
+    def drive(self, linear: float, angular: float) -> None:
+        odometry = self._mounts.odometry
+        assert self._velocity is not None and odometry is not None
+        command = TwistStamped(header=self._header(odometry, odometry.latest.child_frame_id))
+        command.twist.linear.x, command.twist.angular.z = linear, angular
+        self._velocity.publish(command if self._velocity.msg_type is TwistStamped else command.twist)
+
+    def aim_head(self, pan: float, tilt: float, seconds: float) -> None:
+        assert self._mounts.head is not None
+        positions, duration = (self._mounts.head.signs * [pan, tilt]).tolist(), Duration(seconds=seconds).to_msg()
+        point = JointTrajectoryPoint(positions=positions, time_from_start=duration)
+        self._trajectory.publish(JointTrajectory(joint_names=self._body.head_joints, points=[point]))
+
+    def reach(self, camera: np.ndarray) -> None:
+        assert self._mounts.wrist is not None
+        message = PoseStamped(header=self._header(self._mounts.wrist, self._mounts.fixed_frame))
+        message.pose.position = to_point(camera[:3, 3])
+        message.pose.orientation = Quaternion(**dict(zip("wxyz", mat2quat(camera[:3, :3]).tolist(), strict=True)))
+        self._viewpoint.publish(message)
+
+    def teach(
+        self, label: str, views: Sequence[tuple[np.ndarray, np.ndarray]]
+    ) -> Callable[[], tuple[bool, str] | None]:
+        if not self._teach.service_is_ready():
+            return lambda: (False, f"no detector offers {self._teach.service_name}")
+        images, boxes = [encode(rgb, Header()) for rgb, _ in views], np.ravel([box for _, box in views]).tolist()
+        future = self._teach.call_async(Teach.Request(label=label, images=images, boxes=boxes))
+        return lambda: (future.result().success, future.result().message) if future.done() else None
+
+    def _header(self, reading: Topic, frame: str) -> Header:
+        """Stamped by the robot's clock, as a `reading` shows it: a base ignores commands that seem old."""
+        return Header(stamp=to_stamp(max(self._clock.now() - (reading.delay or 0), 0)), frame_id=frame)
+
+    def _match_velocity_type(self) -> None:
+        """Bases take Twist or TwistStamped, so the publisher is made once a subscriber shows which."""
+        if self._velocity is None:
+            subscribers = self._node.get_subscriptions_info_by_topic(self._node.resolve_topic_name("cmd_vel"))
+            if subscribers:
+                stamped = subscribers[0].topic_type.endswith("TwistStamped")
+                self._velocity = self._node.create_publisher(TwistStamped if stamped else Twist, "cmd_vel", 10)

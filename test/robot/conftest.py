@@ -1,0 +1,42 @@
+"""Goals on a MuJoCo robot in simulated time, with no ROS."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+import pytest
+
+from active_recognition_ros.robot.goal import Goal
+from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.robot.mission import Mission
+from active_recognition_ros.sim.robots import ROBOTS
+from second_look_training.bench.safety import SMALL
+from second_look_training.bench.simulated_robot import SimulatedRobot
+
+
+@pytest.fixture
+def make_robot(studio):
+    with ExitStack() as stack:
+
+        def make(*items, kind="wheeled", scan=True, drift=0.0, start=None, **changes):
+            room = studio.room(*items, **({"start": start} if start else {}))
+            model = replace(ROBOTS[kind], **{"lens": SMALL} | changes)
+            return stack.enter_context(SimulatedRobot(room, model, scan, drift=drift))
+
+        yield make
+
+
+@pytest.fixture
+def robot(make_robot, studio):
+    return make_robot(studio.item("chair"))
+
+
+@pytest.fixture
+def run(recognizer):
+    def run_goal(robot, on_step=lambda step: None, limits=Limits(), recognizer=recognizer, **fields):  # noqa: B008
+        defaults = {"labels": ["chair", "bed"], "target_box": robot.boxes().get(0), "min_confidence": 1, "max_steps": 2}
+        robot.mission = Mission(Goal(**defaults | fields), robot, recognizer, robot.model.body, limits)
+        report = robot.mission.run(lambda step, move, answer: on_step(step))
+        assert robot.is_still() and robot.commands[-1:] in ([], [(0, 0)]) and robot.simulator.collisions == 0
+        return report
+
+    return run_goal
