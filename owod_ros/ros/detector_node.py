@@ -130,7 +130,7 @@ class DetectorNode(ModelNode):
         if not fault and (stuck := self._tracked.worker.take_failure()) and self._tracked.is_wanted():
             warnings.append(f"no tracked boxes: {stuck}")
         if len(self._counts) > SILENCE and not counts[0]:
-            warnings = [f"no frames on {topic.name}: {explain_silence(topic)}"]
+            warnings.insert(0, f"no frames on {topic.name}: {explain_silence(topic)}")
         facts = {
             "device": self._detector.backbone.device,
             "frames a second": frames,

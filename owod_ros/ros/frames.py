@@ -8,7 +8,7 @@ from owod_ros.ros.inputs import DEPTH_SKEW, Camera
 from owod_ros.ros.node import to_seconds
 
 SAME_EXPOSURE = 0.005  # seconds
-DEPTH_WAIT = 0.1
+WAIT_FOR_ANY, WAIT_FOR_NEARER = 0.1, 0.02  # seconds from the image's arrival
 
 
 class Frame:
@@ -31,5 +31,6 @@ class Frame:
     def depth(self) -> AnyImage | None:
         """The nearest that was offered. It waits a moment for one that is on its way."""
         if self._camera.depth.silence < 2:
-            self._paired.wait(self._arrived + DEPTH_WAIT - time.monotonic())
+            patience = WAIT_FOR_ANY if self._depth is None else WAIT_FOR_NEARER
+            self._paired.wait(self._arrived + patience - time.monotonic())
         return self._depth

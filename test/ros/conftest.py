@@ -60,6 +60,8 @@ class Rig:
             self._publishers[name] = self.node.create_publisher(type(message), name, qos)
         self.until(self._publishers[name].get_subscription_count)
         self._publishers[name].publish(message)
+        for _ in range(10):  # so that messages are handled in the order of publishing
+            self._executor.spin_once(timeout_sec=0)
 
     def unplug(self, name):
         self.node.destroy_publisher(self._publishers.pop(name))
