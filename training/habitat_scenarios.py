@@ -57,6 +57,9 @@ class HabitatScenarios:
         kept = dict(Counter(sorted(subject.category for subject in found)).most_common(CATEGORIES))
         return [subject for subject in found if subject.category in kept]
 
+    def belongs(self, subject: Subject) -> bool:
+        return True
+
     @contextmanager
     def open(self, subject: Subject, number: int) -> Iterator[Stage]:
         scene, _, instance = subject.id.rpartition("#")

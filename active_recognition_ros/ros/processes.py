@@ -38,10 +38,19 @@ class Sandbox:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
 
-    def start(self, name: str, parameters: Mapping[str, Any] | None = None) -> None:
+    def start(
+        self,
+        name: str,
+        parameters: Mapping[str, Any] | None = None,
+        remappings: Mapping[str, str] | None = None,
+        module: str = "",
+    ) -> None:
+        """`module` runs in place of the node's own."""
         file, defaults = self._logs / f"{name}.yaml", {"memory": str(self._logs / "lessons")}
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": {**defaults, **(parameters or {})}}}))
-        command = [sys.executable, "-P", "-m", MODULES[name], *self._arguments, "--params-file", str(file)]
+        command = [sys.executable, "-P", "-m", module or MODULES[name], *self._arguments, "--params-file", str(file)]
+        for old, new in (remappings or {}).items():
+            command += ["-r", f"{old}:={new}"]
         with (self._logs / f"{name}.log").open("w") as log:
             self.processes[name] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 

@@ -17,11 +17,11 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from active_recognition_ros.ros import sim_messages as messages
-from active_recognition_ros.ros.mounts import HAS_TF, to_matrix
 from active_recognition_ros.sim.backends import open_simulator
 from active_recognition_ros.sim.rig import Rig
 from active_recognition_ros.sim.robots import ROBOTS
 from owod_ros.errors import InputError
+from owod_ros.ros.calibration import HAS_TF, to_matrix
 from owod_ros.ros.decoding import encode
 from owod_ros.ros.inputs import STEADY
 from owod_ros.ros.node import declare, run_node, to_stamp
