@@ -26,6 +26,7 @@ class Driver:
         self._head_goal: np.ndarray | None = None
         self._overhang = limits.overhang
         self._has_moved = False
+        self._yaw, self._turned = 0.0, 0.0  # the last heading, and the net turn in this move
         self.space = FreeSpace(body, limits.clearance)
         self.path: list[Pose] = []
         self.distance = 0.0  # metres driven
@@ -56,6 +57,7 @@ class Driver:
         self.survey()
         first, *others = self._sweep()
         self._aim_ahead(first)
+        self._turned = 0.0
         self._turn_to(destination)
         self._look_down_the_path()
         for pitch in others:
@@ -78,7 +80,7 @@ class Driver:
     def face(self, point: np.ndarray) -> None:
         """Centre a point [3] in the image, by turning the base."""
         self._aim(np.array([0, self._body.tilt_towards(self._robot.pose().xy, point)]))
-        self._turn_to(point, self._body.camera_mount[5])
+        self._turn_to(point, self._body.camera_mount[5], unwind=True)
 
     def look_at(self, point: np.ndarray, camera: np.ndarray) -> None:
         """Centre a point [3] by the head alone, as far as its limits allow. `camera` is the optical frame now."""
@@ -145,11 +147,14 @@ class Driver:
         clear = self.is_clear(pose.xy, destination) and self.is_clear(pose.xy, ahead)
         return clear and self.space.is_shown_free(pose.xy, ahead)
 
-    def _turn_to(self, point: np.ndarray, offset: float = 0.0) -> None:
+    def _turn_to(self, point: np.ndarray, offset: float = 0.0, unwind: bool = False) -> None:
+        """To `unwind` is to turn back the way that it came, so that odometry's error in the two turns cancels."""
         limits = self._limits
         for _ in self._ticks(5 + 3 * math.pi / limits.max_turn_speed, "the base does not turn"):
             pose = self._sense(with_depth=False)  # a turning camera's pose is too rough to place the floor
             error = wrap(bearing(pose.xy, point) - pose.yaw - offset)
+            if unwind and abs(error) > math.pi / 2:
+                error = wrap(error + self._turned) - self._turned
             if abs(error) < 0.03:
                 break
             if self.space.is_touched(pose.xy):
@@ -195,6 +200,8 @@ class Driver:
         if with_depth:
             self.space.add_depth(self._robot.depth())
         pose = self._robot.pose()
+        self._turned += wrap(pose.yaw - self._yaw) if self.path else 0.0
+        self._yaw = pose.yaw
         if not self.path or math.dist(pose.xy, self.path[-1].xy) > 0.02:
             self.path.append(pose)
         return pose

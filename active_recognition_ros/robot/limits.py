@@ -29,7 +29,7 @@ class Limits:
     object_distance: float = setting(0.5, "Wrist: metres to the target at the start; used without depth.", 0.05, 5.0)
     arrival_tolerance: float = setting(0.03, "Wrist: metres from a viewpoint that count as there.", 0.001, 0.5)
     arrival_timeout: float = setting(20.0, "Wrist: seconds allowed for a move.", 1.0, 600.0)
-    learn_confidence: float = setting(0.97, "The least confidence from which `learn` teaches the detector.", 0.5, 1.0)
+    learn_confidence: float = setting(0.95, "The least confidence from which `learn` teaches the detector.", 0.5, 1.0)
 
     def __post_init__(self) -> None:
         corners = zip(self.workspace_min, self.workspace_max, strict=True)

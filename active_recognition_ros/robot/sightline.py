@@ -11,7 +11,7 @@ from owod_ros.detection.boxes import area, iou
 SPREADS = np.linspace(-2.5, 2.5, 41)  # the ranges that are tried, in standard deviations of the log range
 CROSSED, MEASURED, GUESSED, UNKNOWN = 0.05, 0.1, 0.25, 0.5  # those standard deviations
 LEAST_OVERLAP = 0.35  # at the likeliest range; an unlikely one needs more
-BASELINE = 0.15  # metres; from a smaller move, a second view says nothing of range
+BASELINE = 0.15  # of the range; after a smaller move across the line, a second view says nothing of range
 
 
 class Sightline:
@@ -36,20 +36,23 @@ class Sightline:
         ranges, expected, scores = self._match(boxes, frame)
         for neighbour in self._neighbours:
             scores[:, neighbour._match(boxes, frame)[2].max(0) > scores.max(0)] = 0
-        moved = math.dist(frame.camera[:3, 3], self._origin) > BASELINE
+        step = frame.camera[:3, 3] - self._origin
+        moved, across = (
+            bool(np.linalg.norm(v) > BASELINE * self._range) for v in (step, np.cross(step, self._direction))
+        )
         if scores.any():
             row, best = np.unravel_index(scores.argmax(), scores.shape)
             others = iou(boxes[best][None], boxes)[0] < LEAST_OVERLAP
             if (scores.max(0)[others] > 0.7 * scores.max()).any():
                 return None
-            if moved:  # where the two lines of sight cross
+            if across:  # where the two lines of sight cross
                 offsets = (expected[:, :2] + expected[:, 2:] - boxes[best, :2] - boxes[best, 2:]) ** 2
                 row = np.where(scores[:, best] > 0, offsets.sum(1), np.inf).argmin()
             centre = self._origin + ranges[row] * self._direction
             self._aim(boxes[best], frame)
-            self._set_range(math.dist(centre, self._origin), CROSSED if moved else self._spread)
+            self._set_range(math.dist(centre, self._origin), CROSSED if across else self._spread)
             self.note_neighbours(boxes, frame, scan)
-            self.located |= moved
+            self.located |= across
             return boxes[best]
         box = expected[len(SPREADS) // 2]
         return box if area(box) > 0 and (self._trusted or not moved or self._is_scanned(scan)) else None

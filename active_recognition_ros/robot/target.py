@@ -1,5 +1,6 @@
 """Keeps hold of one object as the robot moves: its surface is anchored in the fixed frame."""
 
+import math
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,8 @@ from owod_ros.detection.boxes import area, intersection, iou
 
 LEAST_OVERLAP = 0.25
 FEWEST_POINTS = 8
+VOXEL = 0.04  # metres
+SLIP, MOST_SLIP = 0.15, 0.24  # how far odometry may misplace the target: by the metre travelled, and in metres
 
 
 class Target(Protocol):
@@ -32,6 +35,7 @@ class Surface:
 
     def __init__(self, points: np.ndarray, camera: np.ndarray) -> None:
         self._points = self._newest = points
+        self._seen_from = camera[:3, 3]
         self._locate(camera)
 
     @staticmethod
@@ -44,6 +48,7 @@ class Surface:
         """The detection at its place, else what depth shows there."""
         if (depth := frame.depth) is None:
             return None
+        self._realign(depth)
         local = apply(np.linalg.inv(depth.camera), self._points)
         local = local[local[:, 2] > 0.1]
         pixels, size = depth.intrinsics.project(local), (depth.intrinsics.width, depth.intrinsics.height)
@@ -51,16 +56,17 @@ class Surface:
         if inside.sum() < max(FEWEST_POINTS, 0.3 * len(self._points)):
             return None
         local, pixels = local[inside], pixels[inside]
-        expected = np.quantile(pixels, (0.01, 0.99), axis=0).ravel()
+        expected = np.quantile(pixels, (0.002, 0.998), axis=0).ravel()
 
         # Drift shifts a box sideways, so one that differs in height is another object, unless it shows more of ours.
         holds = intersection(expected[None], boxes)[0] > 0.85 * area(expected)
         overlaps = iou(expected[None], boxes)[0] * (holds | (level_with(expected, boxes, depth.camera) > 0.7))
         for index in np.argsort(-overlaps)[: np.count_nonzero(overlaps >= LEAST_OVERLAP)]:
             points = _surface(boxes[index], depth)
-            if len(points) >= FEWEST_POINTS and self._share_near(points) > 0.6:
+            if len(points) >= FEWEST_POINTS and (near := self._are_near(points)).mean() > 0.6:
                 # Only the last two views are kept, so that odometry's drift does not pile up.
-                self._points, self._newest = np.concatenate([self._newest, points]), points
+                self._points, self._newest = np.concatenate([self._newest, points[near]]), points[near]
+                self._seen_from = depth.camera[:3, 3]
                 self._locate(depth.camera)
                 return boxes[index]
 
@@ -70,10 +76,24 @@ class Surface:
         present = (excess < 0.08) & (excess > -2 * self.radius - 0.08)
         return expected if present.mean() > 0.3 and area(expected) > 0 else None
 
-    def _share_near(self, points: np.ndarray) -> float:
+    def _realign(self, depth: Depth) -> None:
+        """Slide the surface to where depth now shows it, no farther than odometry can have drifted."""
+        steps = int(min(SLIP * math.dist(self._seen_from, depth.camera[:3, 3]), MOST_SLIP) / VOXEL)
+        shifts = np.mgrid[-steps : steps + 1, -steps : steps + 1, :1].reshape(3, -1).T
+        lengths = np.linalg.norm(shifts, axis=1)
+        shown = apply(depth.camera, depth.intrinsics.unproject(depth.metres, samples=240))
+        ours = np.unique(np.rint(self._points / VOXEL), axis=0)
+        keys = (1, 1e3, 1e6)  # one number for a voxel
+        fits = np.isin((ours + shifts[:, None]) @ keys, np.rint(shown[shown[:, 2] > VOXEL] / VOXEL) @ keys).mean(1)
+        best = np.where(lengths <= steps, fits * (1 - 0.06 * lengths), 0).argmax()
+        if fits[best] > 0.15:
+            slip, self._seen_from = shifts[best] * VOXEL, depth.camera[:3, 3]
+            self._points, self._newest, self.centre = self._points + slip, self._newest + slip, self.centre + slip
+
+    def _are_near(self, points: np.ndarray) -> np.ndarray:
         offsets = np.abs(points - self.centre)
         beside = np.hypot(offsets[:, 0], offsets[:, 1]) < 1.5 * self.radius + 0.1
-        return float((beside & (offsets[:, 2] < 0.75 * self.height + 0.1)).mean())
+        return beside & (offsets[:, 2] < 0.75 * self.height + 0.1)
 
     def _locate(self, camera: np.ndarray) -> None:
         """Fit an upright cylinder. The far side is unseen, so take it to be at least half as deep as it is wide."""
@@ -93,6 +113,18 @@ def level_with(box: np.ndarray, boxes: np.ndarray, camera: np.ndarray) -> np.nda
 
 
 def _surface(box: np.ndarray, depth: Depth) -> np.ndarray:
-    points = apply(depth.camera, object_points(depth.metres, depth.intrinsics, box))
-    raised = points[:, 2] > 0.04
-    return points[raised] if raised.sum() > 0.1 * len(points) else points  # a rug has nothing above the floor
+    def above_floor(local: np.ndarray) -> np.ndarray:
+        raised = apply(depth.camera, local)[:, 2] > 0.04
+        return local[raised] if raised.sum() > 0.1 * len(local) else local  # a rug has nothing above the floor
+
+    lens = depth.intrinsics
+    points, every = above_floor(object_points(depth.metres, lens, box)), above_floor(lens.unproject(depth.metres, box))
+    if len(points) and len(every):
+        # The middle of a table's box shows what is behind it. The table is the nearer layer that spans the box.
+        nearest = np.quantile(every[:, 2], 0.02)
+        back = nearest * (1 + ((box[2:] - box[:2]) / (lens.fx, lens.fy)).max())
+        pixels = lens.project(front := every[every[:, 2] <= back])
+        span = np.concatenate([pixels.min(0), pixels.max(0)])
+        if np.median(points[:, 2]) > back and iou(span[None], box[None]).item() > 0.6:
+            points = front
+    return apply(depth.camera, points)
