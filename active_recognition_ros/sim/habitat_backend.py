@@ -10,7 +10,7 @@ from transforms3d.quaternions import mat2quat
 
 from active_recognition_ros.geometry import OPTICAL, Pose, transform
 from active_recognition_ros.sim.fittings import STEP_HEIGHT
-from active_recognition_ros.sim.habitat_files import TO_HABITAT, SceneFiles
+from active_recognition_ros.sim.habitat_files import TO_HABITAT, SceneFiles, skip_environment_lighting
 from active_recognition_ros.sim.habitat_process import HabitatProcess
 from active_recognition_ros.sim.habitat_rooms import export_room
 from active_recognition_ros.sim.interface import DEPTH_RANGE, SCAN_ANGLES, SCAN_RANGE, Rendering, Simulator
@@ -77,14 +77,17 @@ class HabitatSimulator(Simulator):
         self._process.close()
 
     def _open(self, files: SceneFiles, scratch: Path, step: float) -> None:
-        lens, self._name = self.intrinsics, files.scene
+        lens, self._name, files = self.intrinsics, files.scene, files.upright(scratch)
+        if files.is_unlit:
+            skip_environment_lighting(scratch)
         hfov = math.degrees(2 * math.atan(lens.width / 2 / lens.fx))
         camera = {"width": lens.width, "height": lens.height, "hfov": hfov, "clip": DEPTH_RANGE}
         reply = self._process.call(
             self._name,
             "load",
-            scene=str(files.upright(scratch)),
+            scene=str(files.scene),
             dataset=str(files.dataset or ""),
+            folder=str(scratch),
             cameras=[
                 {**camera, "kinds": ["COLOR", "DEPTH"]},
                 {**camera, "kinds": ["SEMANTIC"]},

@@ -44,13 +44,31 @@ class SceneFiles:
                 raise InputError(f"{file}: not a Habitat configuration")
         return SceneFiles(path, config)
 
-    def upright(self, scratch: Path) -> Path:
-        """The scene to load. Habitat takes z to be up in a lone GLB, as in its own scans, and glTF says that y is."""
+    @property
+    def is_unlit(self) -> bool:
+        composed = self.scene.name.endswith(".scene_instance.json")
+        return not composed or read_json(self.scene).get("default_lighting") == "no_lights"
+
+    def upright(self, scratch: Path) -> "SceneFiles":
+        """What to load, so that the scene does not lie on its side."""
+        # habitat-sim 0.3 does not turn Replica's mesh.ply as its configuration asks. The semantic mesh has the same
+        # colours, and it is always turned.
+        if (replica := self.scene.with_name("mesh_semantic.ply")).is_file():
+            return SceneFiles(replica, None)
+        # Habitat takes z to be up in a lone GLB, as in its own scans, and glTF says that y is.
         if self.dataset or self.scene.suffix != ".glb" or self.scene.with_suffix(".navmesh").exists():
-            return self.scene
+            return self
         stage = scratch / "scene.stage_config.json"
         stage.write_text(json.dumps({"render_asset": os.path.relpath(self.scene.resolve(), scratch.resolve()), **Y_UP}))
-        return stage
+        return SceneFiles(stage, None)
+
+
+def skip_environment_lighting(folder: Path) -> None:
+    """For a habitat-sim that runs in `folder`. Unlit scenes never use the maps, which take a CPU 15 s to make."""
+    (folder / "data").mkdir()
+    (folder / "data/default.pbr_config.json").write_text(
+        json.dumps({"enable_ibl": False, "ibl_envmap_filename": "none"})
+    )
 
 
 def _absolute(name: str) -> Path:

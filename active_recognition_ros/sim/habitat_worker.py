@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import sys
 from multiprocessing.connection import Connection
 from typing import Any
@@ -19,13 +20,15 @@ import numpy as np
 class Worker:
     _sim: Any = None
 
-    def load(self, scene: str, dataset: str, cameras: list[dict], navmesh: dict) -> dict[str, Any]:
+    def load(self, scene: str, dataset: str, folder: str, cameras: list[dict], navmesh: dict) -> dict[str, Any]:
         """Each camera is an agent, so that it draws alone. Replies with the navmesh and the annotated objects."""
         self.close()
+        os.chdir(folder)  # habitat-sim reads its default settings from ./data
         config = habitat_sim.SimulatorConfiguration()
         config.scene_id, config.scene_dataset_config_file = scene, dataset or "default"
         config.gpu_device_id = -1  # EGL's first device, which need not be a CUDA one
         config.enable_physics = habitat_sim.built_with_bullet and scene.endswith(".scene_instance.json")  # for URDFs
+        config.frustum_culling = not scene.endswith(".ply")  # it splits a PLY into pieces that the navmesh ignores
         agents = [_agent(number, **camera) for number, camera in enumerate(cameras)]
         self._sim = habitat_sim.Simulator(habitat_sim.Configuration(config, agents))
         names = self._annotate()

@@ -69,8 +69,11 @@ def write_dataset(path, suffix, pattern, **defaults):
 def hm3d(root):
     folder, stem = root / "val/00800-house", "%%CONFIG_NAME_AS_ASSET_FILENAME%%"
     folder.mkdir(parents=True)
-    for name in ("house.basis.glb", "house.semantic.glb"):
-        trimesh.Scene(list(house(TO_SCAN))).export(folder / name)
+    boxes = list(house(TO_SCAN))
+    trimesh.Scene(boxes).export(folder / "house.basis.glb")
+    for box in boxes:  # HM3D's semantic mesh has vertex colours as well
+        box.visual.vertex_attributes["color"] = np.full((8, 4), 255, np.uint8)
+    trimesh.Scene(boxes).export(folder / "house.semantic.glb")
     lines = [f'{i},{bytes(colour(i)).hex().upper()},"{name}",0' for i, (name, *_) in enumerate(HOUSE, 1)]
     (folder / "house.semantic.txt").write_text("\n".join(["HM3D Semantic Annotations", *lines]))
     plain = {"shader_type": "flat", **Z_UP}
@@ -112,7 +115,6 @@ def replica(root):
     (folder / "info_semantic.json").write_text(json.dumps({"classes": classes, "objects": objects}))
     stage = {"render_asset": "../mesh.ply", "semantic_asset": "mesh_semantic.ply", "shader_type": "flat", **Z_UP}
     stage |= {"semantic_descriptor_filename": "info_semantic.json"}
-    stage |= {f"semantic_{key}": value for key, value in Y_UP.items()}
     (folder / "replica_stage.stage_config.json").write_text(json.dumps(stage))
     write_dataset(root / "replica.scene_dataset_config.json", ".json", "*/habitat/replica_stage.stage_config.json")
     return folder / "replica_stage.stage_config.json"
