@@ -23,7 +23,7 @@ from active_recognition_ros.story import Look, Story
 from owod_ros.detection.detections import Detections
 from owod_ros.errors import InputError
 
-LESSON_VIEWS = 4  # that `learn` gathers, where it may move
+LESSON_SIDES = 5  # from which `learn` looks, as far as the steps allow
 LESSON_TIMEOUT = 120.0  # seconds
 
 Feedback = Callable[[int, str, Answer], None]  # a step's number, the move that led to it, and the answer so far
@@ -107,20 +107,21 @@ class Mission:
         return Outcome.UNSURE, f"not confident, and {reason}"
 
     def _explore(self, concepts: Concepts, feedback: Feedback) -> None:
-        goal = self._goal
+        goal, world = self._goal, self.world
         self._check()
-        # For a lesson it goes on past a confident answer, so the rule for stopping is the one below.
-        stop_at, moves = math.inf if goal.learn else goal.min_confidence, 0 if goal.hold_still else goal.max_steps
-        for step, found in self._recognizer.explore(self.world, concepts, stop_at, moves):
-            self._answer = answer = replace(found, min_confidence=goal.min_confidence)
-            self._record(answer)
-            feedback(step.number, self.world.glimpses[-1].move, answer)
-            if answer.rejected or (answer.confidence >= self._lesson_confidence and len(self._shots) >= LESSON_VIEWS):
-                break
-
-    @property
-    def _shots(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(glimpse.frame.rgb, glimpse.box) for glimpse in self.world.glimpses if glimpse.box is not None]
+        enough = self._lesson_confidence if goal.learn else goal.min_confidence
+        moves = 0 if goal.hold_still else goal.max_steps
+        for step, found in self._recognizer.explore(world, concepts, enough, moves):
+            views, answer = step.views, self._record(found, feedback)
+            if answer.rejected:
+                return
+        # The policy looks for the best view, but a lesson needs several sides. Their evidence counts too.
+        while goal.learn and answer.confidence >= enough and len(world.glimpses) <= moves:
+            if world.sides_seen() >= LESSON_SIDES or not world.move_to_new_side():
+                return
+            views = Views.join([views, world.observe()])
+            belief = self._recognizer.agent.belief(views, concepts)[0].detach()
+            answer = self._record(Answer.of(belief, concepts.labels, enough), feedback)
 
     def _teach(self) -> None:
         answer, bar = self._answer, self._lesson_confidence
@@ -131,7 +132,8 @@ class Mission:
         else:
             self._deadline = math.inf
             self._check()
-            poll = self._robot.teach(answer.label, self._shots)
+            shots = [(seen.frame.rgb, seen.box) for seen in self.world.glimpses if seen.box is not None]
+            poll = self._robot.teach(answer.label, shots)
             self._lesson_note = "the lesson was already sent, and the detector's `undo` takes it back"
             for _ in ticks(self._robot, self._check, LESSON_TIMEOUT, Outcome.ERROR, "the detector did not answer"):
                 if reply := poll():
@@ -139,7 +141,8 @@ class Mission:
                     self._lesson_note = f"learned: {text}" if self._learned else f"nothing was learned: {text}"
                     break
 
-    def _record(self, answer: Answer) -> None:
+    def _record(self, answer: Answer, feedback: Feedback) -> Answer:
+        self._answer = answer = replace(answer, min_confidence=self._goal.min_confidence)
         glimpse, story = self.world.glimpses[-1], self.story
         camera = glimpse.frame.camera
         story.path = list(self.mover.path)
@@ -148,6 +151,8 @@ class Mission:
         count, (label, score) = len(boxes), answer.top[0]
         found = Detections(boxes, np.full(count, score), [label] * count, [[]] * count, np.empty((count, 0)))
         story.add_frame(glimpse.frame.rgb, found)
+        feedback(len(story.looks) - 1, glimpse.move, answer)
+        return answer
 
     def _check(self) -> None:
         if self._interruption:

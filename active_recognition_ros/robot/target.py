@@ -48,7 +48,8 @@ class Surface:
         """The detection at its place, else what depth shows there."""
         if (depth := frame.depth) is None:
             return None
-        self._realign(depth)
+        shown = apply(depth.camera, depth.intrinsics.unproject(depth.metres, samples=240))
+        self._realign(shown, depth.camera)
         local = apply(np.linalg.inv(depth.camera), self._points)
         local = local[local[:, 2] > 0.1]
         pixels, size = depth.intrinsics.project(local), (depth.intrinsics.width, depth.intrinsics.height)
@@ -74,20 +75,26 @@ class Surface:
         columns, rows = pixels.astype(int).T
         excess = depth.metres[rows, columns] - local[:, 2]
         present = (excess < 0.08) & (excess > -2 * self.radius - 0.08)
-        return expected if present.mean() > 0.3 and area(expected) > 0 else None
+        if present.mean() <= 0.3:
+            return None
+        # The sides that were never seen before belong in the box too.
+        low, high = self._points[:, 2].min() + 0.02, self._points[:, 2].max() + 0.05
+        beside = np.linalg.norm(shown[:, :2] - self.centre[:2], axis=1) < 1.25 * self.radius + 0.03
+        ours = apply(np.linalg.inv(depth.camera), shown[beside & (shown[:, 2] > low) & (shown[:, 2] < high)])
+        box = np.quantile(np.concatenate([pixels, depth.intrinsics.project(ours)]), (0.002, 0.998), axis=0).ravel()
+        return box if area(box) > 0 else None
 
-    def _realign(self, depth: Depth) -> None:
+    def _realign(self, shown: np.ndarray, camera: np.ndarray) -> None:
         """Slide the surface to where depth now shows it, no farther than odometry can have drifted."""
-        steps = int(min(SLIP * math.dist(self._seen_from, depth.camera[:3, 3]), MOST_SLIP) / VOXEL)
+        steps = int(min(SLIP * math.dist(self._seen_from, camera[:3, 3]), MOST_SLIP) / VOXEL)
         shifts = np.mgrid[-steps : steps + 1, -steps : steps + 1, :1].reshape(3, -1).T
         lengths = np.linalg.norm(shifts, axis=1)
-        shown = apply(depth.camera, depth.intrinsics.unproject(depth.metres, samples=240))
         ours = np.unique(np.rint(self._points / VOXEL), axis=0)
         keys = (1, 1e3, 1e6)  # one number for a voxel
         fits = np.isin((ours + shifts[:, None]) @ keys, np.rint(shown[shown[:, 2] > VOXEL] / VOXEL) @ keys).mean(1)
         best = np.where(lengths <= steps, fits * (1 - 0.06 * lengths), 0).argmax()
         if fits[best] > 0.15:
-            slip, self._seen_from = shifts[best] * VOXEL, depth.camera[:3, 3]
+            slip, self._seen_from = shifts[best] * VOXEL, camera[:3, 3]
             self._points, self._newest, self.centre = self._points + slip, self._newest + slip, self.centre + slip
 
     def _are_near(self, points: np.ndarray) -> np.ndarray:

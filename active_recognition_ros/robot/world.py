@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ from active_recognition_ros.robot.target import Surface, Target
 from owod_ros.detection.boxes import area
 
 DETECTION_TIMEOUT = 20.0  # seconds: two frames on a slow computer, with room to spare
+SAME_SIDE = math.cos(math.radians(25))
 TRIES = 3  # frames in which to find the goal's target
 
 Encode = Callable[[np.ndarray, np.ndarray, bool], Views]  # a crop, its proprioception, and whether it shows the target
@@ -87,6 +89,29 @@ class RobotWorld:
         self.moving = True
         self._settled = self._mover.move(int(moves), self.target, self._cameras[-1])
         self.moving = False
+
+    def sides_seen(self) -> int:
+        """How many of the views show the target from a direction of their own."""
+        seen = self._directions(
+            [g.frame.camera[:3, 3] for g in self.glimpses if g.box is not None and g.frame.camera is not None]
+        )
+        return int(np.count_nonzero(~np.tril(seen @ seen.T > SAME_SIDE, -1).any(1)))
+
+    def move_to_new_side(self) -> bool:
+        """Make the allowed move that leads farthest round from all views so far. False if none shows a new side."""
+        moves = np.flatnonzero(self.allowed()[0].numpy())
+        if not len(moves):
+            return False
+        before = self._directions([camera[:3, 3] for camera in self._cameras])
+        likeness = (self._directions([self._mover.destinations[move] for move in moves]) @ before.T).max(1)
+        if likeness.min() > SAME_SIDE:
+            return False
+        self.move(torch.tensor([moves[likeness.argmin()]]))
+        return True
+
+    def _directions(self, positions: list[Any]) -> np.ndarray:
+        offsets = np.reshape(positions, (-1, 3)) - (self.target.centre if self.target else 0)
+        return offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-6)
 
     def _first_view(self) -> tuple[Frame, np.ndarray]:
         goal = self._goal

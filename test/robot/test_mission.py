@@ -200,7 +200,8 @@ class TestLearning:
 
     def test_it_gathers_views_and_teaches_them(self, robot, run, lessons):
         report = run(robot, limits=Limits(learn_confidence=0.5), min_confidence=0.5, max_steps=5, learn=True)
-        assert (report.outcome, report.learned, lessons) == (Outcome.CONFIDENT, True, [("chair", 4)])
+        assert (report.outcome, report.learned, lessons) == (Outcome.CONFIDENT, True, [("chair", 5)])
+        assert robot.pose().y > 0  # it went round
 
     def test_a_lesson_needs_more_confidence_than_an_answer(self, robot, run, lessons):
         enough = run(robot, hold_still=True).answer.confidence - 1e-4

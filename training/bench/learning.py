@@ -113,6 +113,7 @@ class LearningBench:
                 simulator.head = robot.rig.head_goal = np.array([0, tilt])
                 return robot.boxes(FEWEST_PIXELS)
 
+            robot.scan_period, robot.depth_period = 1.0, 2.0  # rendering is costly, and nothing here moves
             simulator, target = robot.simulator, room.items[0]
             robot.detect, robot.teach = (
                 lambda rgb: self._head.detect(self._load(self._keep(rgb)), DEFAULT_THRESHOLD),

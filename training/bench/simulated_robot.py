@@ -16,11 +16,11 @@ from active_recognition_ros.sim.rooms import Item, Room
 from owod_ros.detection.detections import Detections
 from owod_ros.detection.vocabulary import UNKNOWN
 
-SCAN_PERIOD, DEPTH_PERIOD = 0.14, 0.3  # seconds; slower than most real sensors
-
 
 class SimulatedRobot:
     """Its readings are placed by odometry, as a real robot's are. Only `boxes` and `simulator` are ground truth."""
+
+    scan_period, depth_period = 0.14, 0.3  # seconds; slower than most real sensors
 
     def __init__(
         self, room: Room, model: Model, scan: bool = True, seed: int = 0, noise: float = 0.0, drift: float = 0.0
@@ -86,14 +86,14 @@ class SimulatedRobot:
         return (self.pose().matrix if self.model.base else np.eye(4)) @ self.simulator.camera_in_base
 
     def scan(self) -> Scan | None:
-        if self._has_scan and (self._scan is None or self.time > self._scan.stamp + SCAN_PERIOD):
+        if self._has_scan and (self._scan is None or self.time > self._scan.stamp + self.scan_period):
             self._scan = Scan(
                 self.time, SCAN_ANGLES, self.rig.scan(), self.pose().matrix @ self.model.body.scan_in_base
             )
         return self._scan
 
     def depth(self) -> Depth | None:
-        if self.model.depth and self.time > self._rendered[0] + DEPTH_PERIOD:
+        if self.model.depth and self.time > self._rendered[0] + self.depth_period:
             self.frame(self.time)
         return self._frame.depth
 
