@@ -78,7 +78,7 @@ class HabitatSimulator(Simulator):
 
     def _open(self, files: SceneFiles, scratch: Path, step: float) -> None:
         lens, self._name, files = self.intrinsics, files.scene, files.upright(scratch)
-        if files.is_unlit:
+        if not files.uses_environment_lighting:
             skip_environment_lighting(scratch)
         hfov = math.degrees(2 * math.atan(lens.width / 2 / lens.fx))
         camera = {"width": lens.width, "height": lens.height, "hfov": hfov, "clip": DEPTH_RANGE}
@@ -87,6 +87,7 @@ class HabitatSimulator(Simulator):
             "load",
             scene=str(files.scene),
             dataset=str(files.dataset or ""),
+            add_lights=files.add_lights,
             folder=str(scratch),
             cameras=[
                 {**camera, "kinds": ["COLOR", "DEPTH"]},

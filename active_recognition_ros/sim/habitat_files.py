@@ -20,6 +20,7 @@ DATASETS = "https://github.com/facebookresearch/habitat-sim/blob/main/DATASETS.m
 class SceneFiles:
     scene: Path
     dataset: Path | None  # a .scene_dataset_config.json
+    add_lights: bool = False  # scans have their lighting in their textures, and a model has none
 
     @staticmethod
     def find(scene: str, dataset: str = "") -> "SceneFiles":
@@ -45,9 +46,9 @@ class SceneFiles:
         return SceneFiles(path, config)
 
     @property
-    def is_unlit(self) -> bool:
+    def uses_environment_lighting(self) -> bool:
         composed = self.scene.name.endswith(".scene_instance.json")
-        return not composed or read_json(self.scene).get("default_lighting") == "no_lights"
+        return composed and read_json(self.scene).get("default_lighting") != "no_lights"
 
     def upright(self, scratch: Path) -> "SceneFiles":
         """What to load, so that the scene does not lie on its side."""
@@ -58,13 +59,13 @@ class SceneFiles:
         # Habitat takes z to be up in a lone GLB, as in its own scans, and glTF says that y is.
         if self.dataset or self.scene.suffix != ".glb" or self.scene.with_suffix(".navmesh").exists():
             return self
-        stage = scratch / "scene.stage_config.json"
+        stage = scratch / "model.stage_config.json"
         stage.write_text(json.dumps({"render_asset": os.path.relpath(self.scene.resolve(), scratch.resolve()), **Y_UP}))
-        return SceneFiles(stage, None)
+        return SceneFiles(stage, None, add_lights=True)
 
 
 def skip_environment_lighting(folder: Path) -> None:
-    """For a habitat-sim that runs in `folder`. Unlit scenes never use the maps, which take a CPU 15 s to make."""
+    """For a habitat-sim that runs in `folder`. It spares a CPU 15 s of making the maps at each load."""
     (folder / "data").mkdir()
     (folder / "data/default.pbr_config.json").write_text(
         json.dumps({"enable_ibl": False, "ibl_envmap_filename": "none"})

@@ -41,7 +41,13 @@ def survey(files: SceneFiles) -> list[Sighted]:
     path = cache_folder("surveys") / f"{key}.json"
     if not path.exists():
         write_atomically(path, json.dumps([asdict(found) for found in _survey(files)]).encode())
-    return [Sighted(**fields) for fields in read_json(path)]
+    things = [Sighted(**fields) for fields in read_json(path)]
+    if not things:
+        raise InputError(
+            f"{files.scene}: shows no annotated object. It needs its semantic files beside it, and the"
+            f" .scene_dataset_config.json that names them (HM3D's has `annotated` in its name); see {DATASETS}"
+        )
+    return things
 
 
 def _survey(files: SceneFiles) -> Iterator[Sighted]:
@@ -57,11 +63,6 @@ def _survey(files: SceneFiles) -> Iterator[Sighted]:
                 simulator.pose = Pose(x, y, quarter * math.pi / 2)
                 for instance, points in _look(simulator):
                     seen[instance][storey].append(points)
-    if not seen:
-        raise InputError(
-            f"{files.scene}: shows no annotated object. It needs its semantic files beside it, and the"
-            f" .scene_dataset_config.json that names them (HM3D's has `annotated` in its name); see {DATASETS}"
-        )
     for instance, views in sorted(seen.items()):
         storey = max(views, key=lambda storey: sum(map(len, views[storey])))
         low, high = np.quantile(np.concatenate(views[storey]), (0.005, 0.995), axis=0)

@@ -16,11 +16,15 @@ from typing import Any
 import habitat_sim
 import numpy as np
 
+MOST_CELLS = 1000**2  # of a navmesh seen from above; a larger scene gets coarser ones, or Detour runs out of vertices
+
 
 class Worker:
     _sim: Any = None
 
-    def load(self, scene: str, dataset: str, folder: str, cameras: list[dict], navmesh: dict) -> dict[str, Any]:
+    def load(
+        self, scene: str, dataset: str, add_lights: bool, folder: str, cameras: list[dict], navmesh: dict
+    ) -> dict[str, Any]:
         """Each camera is an agent, so that it draws alone. Replies with the navmesh and the annotated objects."""
         self.close()
         os.chdir(folder)  # habitat-sim reads its default settings from ./data
@@ -29,6 +33,8 @@ class Worker:
         config.gpu_device_id = -1  # EGL's first device, which need not be a CUDA one
         config.enable_physics = habitat_sim.built_with_bullet and scene.endswith(".scene_instance.json")  # for URDFs
         config.frustum_culling = not scene.endswith(".ply")  # it splits a PLY into pieces that the navmesh ignores
+        if add_lights:
+            config.override_scene_light_defaults, config.scene_light_setup = True, habitat_sim.gfx.DEFAULT_LIGHTING_KEY
         agents = [_agent(number, **camera) for number, camera in enumerate(cameras)]
         self._sim = habitat_sim.Simulator(habitat_sim.Configuration(config, agents))
         names = self._annotate()
@@ -64,6 +70,8 @@ class Worker:
         settings, finder = habitat_sim.NavMeshSettings(), habitat_sim.PathFinder()
         for name, value in options.items():
             setattr(settings, name, value)
+        size = self._sim.scene_aabb.size()
+        settings.cell_size = max(settings.cell_size, (size.x * size.z / MOST_CELLS) ** 0.5)
         if not self._sim.recompute_navmesh(finder, settings):
             return {"navmesh": np.empty((0, 3, 3))}
         vertices = np.array([tuple(vertex) for vertex in finder.build_navmesh_vertices()])

@@ -134,7 +134,10 @@ def test_a_scene_stands_upright_and_the_robot_starts_on_its_ground_floor(habitat
         simulator.pose, simulator.head = Pose(-1, 1, 0), np.array([0, 0.3])
         view = simulator.render()
         assert view.depth[240, 320] == pytest.approx(1.7 / math.cos(0.3), abs=0.01)
-        assert view.rgb[240, 320] == pytest.approx(colour(8), abs=3)
+        if write is glb:  # it is lit, so the top of the chest differs from its side
+            assert np.abs(view.rgb[240, 320].astype(int) - view.rgb[152, 320]).max() > 10
+        else:
+            assert view.rgb[240, 320] == pytest.approx(colour(8), abs=3)
         for _ in range(100):
             simulator.step(0.5, 0, simulator.head, 0.05)
         assert 0.35 < simulator.pose.x <= 0.5
