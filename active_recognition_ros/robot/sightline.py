@@ -31,7 +31,7 @@ class Sightline:
 
     def find(self, boxes: np.ndarray, frame: Frame, scan: Scan | None) -> np.ndarray | None:
         """The one detection that lies on the line at a likely range. Its own line then replaces this one."""
-        if frame.camera is None or frame.intrinsics is None:
+        if frame.camera is None or frame.intrinsics is None or self._is_hidden(scan):
             return None
         ranges, expected, scores = self._match(boxes, frame)
         for neighbour in self._neighbours:
@@ -114,6 +114,15 @@ class Sightline:
             return np.zeros(4)
         pixels = lens.project(local).clip(0, (lens.width, lens.height))
         return np.concatenate([pixels.min(0), pixels.max(0)])
+
+    def _is_hidden(self, scan: Scan | None) -> bool:
+        """Whether nearly all of the laser's beams towards it end well before it."""
+        if scan is None or not self.located:
+            return False
+        x, y, _ = apply(np.linalg.inv(scan.laser), self.centre)
+        distance = math.hypot(x, y)
+        towards = np.cos(scan.angles - math.atan2(y, x)) > math.cos(math.atan2(0.6 * self.radius, distance))
+        return bool(towards.any() and (scan.ranges[towards] < distance - self.radius - 0.25).mean() > 0.7)
 
     def _is_scanned(self, scan: Scan | None) -> bool:
         """Whether the laser hits something at its place. That place must be well known, or it could be anything."""

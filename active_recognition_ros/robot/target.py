@@ -10,7 +10,7 @@ from active_recognition_ros.robot.interface import Depth, Frame, Scan
 from owod_ros.camera import object_points
 from owod_ros.detection.boxes import area, intersection, iou
 
-LEAST_OVERLAP = 0.25
+LEAST_OVERLAP, GOOD_OVERLAP = 0.25, 0.4
 FEWEST_POINTS = 8
 VOXEL = 0.04  # metres
 SLIP, MOST_SLIP = 0.15, 0.24  # how far odometry may misplace the target: by the metre travelled, and in metres
@@ -59,9 +59,10 @@ class Surface:
         local, pixels = local[inside], pixels[inside]
         expected = np.quantile(pixels, (0.002, 0.998), axis=0).ravel()
 
-        # Drift shifts a box sideways, so one that differs in height is another object, unless it shows more of ours.
+        # A box that differs much, above all in height, is another object's, unless it only shows more of ours.
         holds = intersection(expected[None], boxes)[0] > 0.85 * area(expected)
-        overlaps = iou(expected[None], boxes)[0] * (holds | (level_with(expected, boxes, depth.camera) > 0.7))
+        overlaps = iou(expected[None], boxes)[0]
+        overlaps *= holds | ((overlaps >= GOOD_OVERLAP) & (_level_with(expected, boxes, depth.camera) > 0.7))
         for index in np.argsort(-overlaps)[: np.count_nonzero(overlaps >= LEAST_OVERLAP)]:
             points = _surface(boxes[index], depth)
             if len(points) >= FEWEST_POINTS and (near := self._are_near(points)).mean() > 0.6:
@@ -112,7 +113,7 @@ class Surface:
         self.radius, self.height = float((high - low)[:2].max() / 2), float(high[2] - low[2])
 
 
-def level_with(box: np.ndarray, boxes: np.ndarray, camera: np.ndarray) -> np.ndarray:
+def _level_with(box: np.ndarray, boxes: np.ndarray, camera: np.ndarray) -> np.ndarray:
     """The overlap [N] of the heights that boxes span, whichever way up the camera is."""
     axis = int(abs(camera[2, 1]) >= abs(camera[2, 0]))
     lows, highs = np.broadcast_arrays(box[axis], boxes[:, axis]), np.broadcast_arrays(box[axis + 2], boxes[:, axis + 2])

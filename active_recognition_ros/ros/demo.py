@@ -69,7 +69,7 @@ def run_demo(
         wait(sent.done, 20, "the goal was not accepted")
         finished = sent.result().get_result_async()
         wait(finished.done, 2 * SECONDS + 30, "no result came")
-        report, later = _to_report(finished.result().result), None
+        report, later = to_report(finished.result().result), None
         story.target = report.position
         fresh_moment()
         frames = len(story.moments)
@@ -119,7 +119,7 @@ def _describe(moment: Moment) -> None:
         _log.info("detector: %-13s %.2f  %s", record["label"], record["score"], attributes)
 
 
-def _to_report(result: Recognize.Result) -> Report:
+def to_report(result: Recognize.Result) -> Report:
     position = np.array([getattr(result.position.point, axis) for axis in "xyz"]) if result.has_position else None
     answer = Answer(_pairs(result.top), 0, DEFAULT_MIN_CONFIDENCE) if result.top else None
     facts = (result.target_id, position, result.steps, result.distance, result.learned)

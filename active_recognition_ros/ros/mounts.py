@@ -86,6 +86,11 @@ class Mounts:
         """A frame's latest stamp and pose, if TF is where the camera's pose comes from."""
         return None if self._tf is None or (self.wrist and self.wrist.latest) else self._look_up(frame, Time())
 
+    def awaits_tf(self, header: Header) -> bool:
+        """Whether TF, which is heard only once the node runs, cannot yet place the images of the last second or so."""
+        tf, stamps = self._tf, (Time(seconds=max(to_seconds(header.stamp) - age, 0)) for age in (0.1, 1.2))
+        return tf is not None and not all(tf.can_transform(self.fixed_frame, header.frame_id, at) for at in stamps)
+
     def _base(self, header: Header) -> np.ndarray:
         return to_pose(self._at(self.odometry, header)).matrix if self.odometry else np.eye(4)
 
@@ -108,8 +113,11 @@ class Mounts:
         # A reading often comes just before the transform of its time, and then the newest one serves.
         known = self._tf.can_transform(self.fixed_frame, header.frame_id, stamp)
         found, matrix = self._look_up(header.frame_id, stamp if known else Time())
-        if abs(found - to_seconds(header.stamp)) > SKEW:
-            raise Stopped(Outcome.SENSOR_STALE, f"TF has no pose of {header.frame_id} within {SKEW} s of its stamp")
+        if abs(lag := to_seconds(header.stamp) - found) > SKEW:
+            text = (
+                f"{header.frame_id} is stamped {lag:+.1f} s from its newest pose in TF; check the link and the clocks"
+            )
+            raise Stopped(Outcome.SENSOR_STALE, text)
         return matrix
 
     def _look_up(self, frame: str, stamp: Time) -> tuple[float, np.ndarray]:

@@ -146,6 +146,7 @@ class RosRobot(Commands):
     def _is_connecting(self) -> bool:
         """Before the first goal only, since a topic may stay silent for good."""
         unheard = any(topic.latest is None and self._node.count_publishers(topic.name) for topic in self._sensors)
+        unheard |= self._mounts.awaits_tf(self._camera.image.latest.header)
         return not self._rewinds and (unheard or bool(self._node.count_subscribers("cmd_vel")) > self.can_drive())
 
     def _register(self, image: AnyImage, depth: AnyImage) -> Depth | None:
