@@ -183,7 +183,7 @@ class SimBridge(Node):
             pose = messages.pose_message(simulator.camera_in_base)
             self._out["camera_pose"].publish(PoseStamped(header=self._header(BASE), pose=pose))
         if self._tf:
-            self._tf.sendTransform([messages.transform_message(self._header(parent), *link) for parent, *link in links])
+            self._tf.sendTransform([messages.transform_message(self._header(a), b, matrix) for a, b, matrix in links])
 
     def _publish_camera(self) -> None:
         header = self._header(self._robot.optical_frame)

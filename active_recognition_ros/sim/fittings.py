@@ -23,7 +23,7 @@ class Box:
 
 
 def boxes(room: Room) -> list[Box]:
-    x, y, z = *np.array(room.size) / 2, WALL_HEIGHT / 2
+    x, y, z = room.size[0] / 2, room.size[1] / 2, WALL_HEIGHT / 2
     found = [Box((0, 0, WALL_HEIGHT + 0.05), (x, y, 0.05), (1, 1, 1, 1))]
     for sign in (-1, 1):
         found.append(Box((sign * (x + 0.05), 0, z), (0.05, y, z), (*room.wall_colour, 1)))

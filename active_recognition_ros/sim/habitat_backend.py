@@ -114,11 +114,15 @@ class HabitatSimulator(Simulator):
         self._instance_of_id[reply["ids"]] = np.arange(len(reply["ids"]))
 
     def _random_start(self, rng: np.random.Generator) -> Pose:
-        """Somewhere open in the largest stretch of floor."""
+        """Of a few open places in the largest stretch of floor, the one with the most in view."""
         _, regions = cv2.connectedComponents(self.floor.free)
         distances = np.where(regions == np.bincount(regions[regions > 0]).argmax(), self.floor.distances, -1)
-        x, y = rng.choice(self.floor.points(distances >= min(0.2, distances.max()))).tolist()
-        return Pose(x, y, rng.uniform(-math.pi, math.pi))
+        places = rng.choice(self.floor.points(distances >= min(0.2, distances.max())), 8).tolist()
+        return max((Pose(x, y, rng.uniform(-math.pi, math.pi)) for x, y in places), key=self._interest)
+
+    def _interest(self, pose: Pose) -> tuple[int, float]:
+        self.pose = pose
+        return len(np.unique(self.instances())), float(np.nansum(self.render().depth))
 
     def _draw(self, camera: int, optical: np.ndarray) -> dict[str, np.ndarray]:
         position = TO_HABITAT @ (optical[:3, 3] + (0, 0, self._height))

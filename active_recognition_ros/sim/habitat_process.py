@@ -54,7 +54,9 @@ class HabitatProcess:
         except (EOFError, ConnectionError):
             status = self._process.wait()
         self._log.seek(0)
-        last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        lines = self._log.read().decode(errors="replace").splitlines()
+        # It also complains of the environment map that we keep from it.
+        last_words = next((line for line in reversed(lines) if line.strip() and "IBL" not in line), "no message")
         if "No module named" in last_words:
             raise InputError(f"{self._python} has no working habitat-sim ({last_words}); {HOW_TO_INSTALL}")
         raise InputError(f"{subject}: habitat-sim stopped with status {status}: {last_words}")

@@ -66,8 +66,8 @@ def _box(box: Box) -> trimesh.Trimesh:
 def _parts(item: Item) -> Iterable[trimesh.Trimesh]:
     for part in load_parts(catalogue()[item.piece]):
         vertices = apply(item.matrix, part.vertices * item.size) + np.array([0, 0, LIFT])
-        textured = (part.uv, part.texture) if part.texture.size and not item.colour else ()
-        yield _mesh(vertices, part.faces, item.colour or tuple(part.rgba), *textured, two_sided=True)
+        uv, texture = (part.uv, part.texture) if part.texture.size and not item.colour else (None, None)
+        yield _mesh(vertices, part.faces, item.colour or tuple(part.rgba), uv, texture, two_sided=True)
 
 
 def _mesh(
