@@ -10,9 +10,9 @@ from owod_ros.detection.shots import Shots
 
 SHARPNESS = 10.0
 # For lessons from a few views; chosen on the validation furniture.
-ALIKE, MARGIN, DOUBT = 0.9, 0.1, 3.0  # the cosine of two views of one thing, its lead over `others`, and their weight
-ONE_THING = 0.88  # the cosine of a shot to the next, where all show one thing
-NEUTRAL = 0.1  # the similarity that leaves a box about the score that the name alone gives it
+ALIKE, MARGIN = 0.88, 0.08  # the cosine of two views of one thing, and its lead over the cosine to anything else
+ALIKE_WEIGHT, MARGIN_WEIGHT = 4.0, 6.0
+NEUTRAL = 0.05  # the similarity that leaves a box a little under the score that the name alone gives it
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,8 @@ class Lesson:
             return evidence
         # With one class, the fit had nothing to tell it from. So it speaks only for boxes that are like its shots.
         own, other = ((embeddings @ rows.T).max(1, initial=0)[:, None] for rows in (self.shots.embeddings, self.others))
-        doubt = DOUBT * (
-            (ALIKE - 2 * self._variety - own).clip(min=0) + (MARGIN - self._variety - own + other).clip(min=0)
-        )
+        doubt = ALIKE_WEIGHT * (ALIKE - 2 * self._variety - own).clip(min=0)
+        doubt += MARGIN_WEIGHT * (MARGIN - self._variety - own + other).clip(min=0)
         return np.maximum(evidence - doubt, evidence.clip(max=NEUTRAL))
 
     @cached_property
@@ -44,4 +43,4 @@ class Lesson:
         """Shots that differ among themselves teach a kind of thing, and then less likeness will do."""
         shots = self.shots.embeddings
         nearest = (shots @ shots.T - 2 * np.eye(len(shots))).max(1)
-        return max(ONE_THING - float(np.median(nearest)), 0.0) if len(shots) > 1 else 0.0
+        return max(ALIKE - float(np.median(nearest)), 0.0) if len(shots) > 1 else 0.0
