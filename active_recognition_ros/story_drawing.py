@@ -66,7 +66,7 @@ def _picture(moment: Moment) -> Image.Image:
 def _map(story: Story, moment: Moment, outlines: Sequence[np.ndarray]) -> Image.Image:
     places = [pose.xy for pose in (*story.path, *(look.pose for look in story.looks))]
     places += [] if story.target is None else [story.target[:2]]
-    bounds = outlines[0] if outlines else np.array(places or [(0, 0)])
+    bounds = outlines[0] if outlines else np.array(places or [np.zeros(2)])
     middle, extent = (bounds.min(0) + bounds.max(0)) / 2, np.ptp(bounds, axis=0).max()
     scale = (MAP - 4) / (extent if outlines else 2 * extent + 0.5)
     image = Image.new("RGB", (MAP, MAP), PAPER)

@@ -49,7 +49,7 @@ def new_spots(room: Room, item: Item, visited: Sequence[Pose], distances: tuple[
         clear = all(other.distance(segment(spot, centre)).min() > 0 for other in room.items if other is not item)
         if free and clear and all(math.dist(spot, other) >= 0.6 for other in taken):
             taken.append(spot)
-            yield Pose(*spot.tolist(), bearing(spot, centre) + rng.uniform(-0.2, 0.2))
+            yield Pose(float(spot[0]), float(spot[1]), bearing(spot, centre) + rng.uniform(-0.2, 0.2))
 
 
 def judge(room: Room, report: Report) -> tuple[str, bool]:

@@ -31,6 +31,7 @@ class Target(Protocol):
 class Surface:
     """A target that depth shows."""
 
+    centre: np.ndarray
     located = True
 
     def __init__(self, points: np.ndarray, camera: np.ndarray) -> None:
@@ -109,7 +110,7 @@ class Surface:
         axes = np.array([[x, y, 0], [-y, x, 0], [0, 0, np.hypot(x, y)]]) / max(np.hypot(x, y), 1e-6)
         low, high = np.quantile(self._points @ axes.T, (0.02, 0.98), axis=0)
         high[0] = max(high[0], low[0] + (high[1] - low[1]) / 2)
-        self.centre: np.ndarray = (low + high) / 2 @ axes
+        self.centre = (low + high) / 2 @ axes
         self.radius, self.height = float((high - low)[:2].max() / 2), float(high[2] - low[2])
 
 

@@ -99,8 +99,8 @@ class RobotWorld:
 
     def move_to_new_side(self) -> bool:
         """Make the allowed move that leads farthest round from all views so far. False if none shows a new side."""
-        moves = np.flatnonzero(self.allowed()[0].numpy())
-        if not len(moves):
+        moves = self.allowed()[0].nonzero()[:, 0].tolist()
+        if not moves:
             return False
         before = self._directions([camera[:3, 3] for camera in self._cameras])
         likeness = (self._directions([self._mover.destinations[move] for move in moves]) @ before.T).max(1)

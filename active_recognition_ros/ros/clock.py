@@ -43,4 +43,4 @@ class GoalClock:
 
     @property
     def _simulated(self) -> bool:
-        return self._node.get_clock().ros_time_is_active
+        return bool(self._node.get_parameter("use_sim_time").value)

@@ -79,7 +79,8 @@ class Model:
 
             (embeddings, labels), others = arrays("embeddings labels"), tensors.get(f"{number}.others")
             shots = Shots(entry["classes"], embeddings, labels, Space(*arrays("centre axes damping")))
-            return Lesson(shots, entry["selected"], *arrays("attributes id_scores mapping"), others)
+            attributes, id_scores, mapping = arrays("attributes id_scores mapping")
+            return Lesson(shots, entry["selected"], attributes, id_scores, mapping, others)
 
         try:
             lessons = [lesson(number, entry) for number, entry in enumerate(manifest["lessons"])]
