@@ -12,7 +12,15 @@ from typing import Any, NoReturn
 
 from owod_ros.errors import InputError
 
-EXTRAS = {"mujoco": "sim", "trimesh": "sim", "torchrl": "train", "tensordict": "train", "rclpy": "demo"}
+SIMULATORS = ("mujoco", "habitat")
+EXTRAS = {
+    "matplotlib": "train",
+    "mujoco": "sim",
+    "trimesh": "sim",
+    "torchrl": "train",
+    "tensordict": "train",
+    "rclpy": "demo",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,12 +48,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--device": {"default": "auto", "help": "auto, cpu, cuda or cuda:N"},
     "--profile": {"default": "default", "choices": ("default", "fast", "exact"), "help": "speed against accuracy"},
     "--model": {"type": Path, "metavar": "DIR", "help": "a folder made by `train detector`"},
-    "--policy": {"type": Path, "metavar": "DIR", "help": "a folder made by `train policy`; default: the shipped one"},
+    "--policy": {"metavar": "NAME|DIR", "help": "orbit, grid or grid_clip, or a folder made by `train policy`"},
     "--classes": {"type": names, "default": [], "metavar": "a,b", "help": "the known classes"},
     "--threshold": {"type": ranged(float, 0, 1), "metavar": "T", "help": "the least score; 0 gives the best 100 boxes"},
     "--seed": {"type": ranged(int, 0, 2**31), "default": 0, "metavar": "N"},
     "--shots": {"type": ranged(int, 1), "default": 100, "metavar": "N", "help": "labelled boxes a class (100)"},
     "--out": {"type": Path, "required": True, "metavar": "DIR"},
+    "--size": {"type": ranged(int, 200, 8000), "nargs": 2, "default": (640, 480), "metavar": ("W", "H")},
+    "--frames": {"type": ranged(int, 2, 10_000), "default": 20, "metavar": "N", "help": "timed frames (20)"},
+    "--picture": {"type": Path, "metavar": "FILE", "help": "what the camera shows; default: a simulated room"},
     "--encoder": {"metavar": "NAME", "help": "an open_clip ARCHITECTURE/TAG"},
     "--backbone": {"metavar": "NAME", "help": "an OWL-ViT or OWLv2, by hub name or folder"},
 }
@@ -64,7 +75,10 @@ def build_parser() -> Parser:
 
     command = add(commands, "demo", "run the whole loop in a simulated room, as three ROS nodes", "demo:demo", "--seed")
     command.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR", help="where episode.gif goes")
+    command.add_argument("--simulator", default="mujoco", choices=SIMULATORS)
     command.set_defaults(seed=1)  # a room whose first view is clearly not enough
+    command = add(commands, "draw", "draw a saved episode as the demo's picture", "demo:draw", "")
+    command.add_argument("episode", type=Path, metavar="EPISODE", help="a folder that the recognizer saved")
 
     summary, options = (
         "detect objects in images, folders or a video",
@@ -87,9 +101,21 @@ def build_parser() -> Parser:
     command.add_argument("data", type=Path, metavar="DATA", help="a YOLO, COCO or VOC folder")
     command.add_argument("--attributes", type=Path, metavar="FILE", help="a pool, as RWD's JSON or one a line")
     command.add_argument("--from", dest="base", type=Path, metavar="MODEL", help="add classes to this model")
-    command = add(train, "policy", "train fusion and policy, and calibrate", "policy:train", "--out --seed")
+    summary = "train fusion and policy, and calibrate; a stopped run resumes"
+    command = add(train, "policy", summary, "policy:train", "--out --seed")
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
-    command.add_argument("--iterations", type=ranged(int, 1), default=150, metavar="N", help="of PPO (150)")
+    command.add_argument("--iterations", type=ranged(int, 1), metavar="N", help="of imitation and PPO together")
+    command.add_argument(
+        "--base", type=names, default=[], metavar="N|all|a,b", help="default: the ten commonest classes"
+    )
+    command.add_argument("--design", choices=("cues", "paper", "features"), help="what the policy is given")
+    command.add_argument("--paper-moves", action="store_true", help="in rooms: the paper's five moves, not ours")
+
+    summary = "fit a policy's confidence to your own views or photographs"
+    command = add(commands, "calibrate", summary, "policy:calibrate", "--policy --out --seed --device")
+    command.add_argument(
+        "data", type=Path, metavar="DATA", help="a folder made by `views`, or a YOLO, COCO or VOC folder"
+    )
 
     evaluate = commands.add_parser("eval", help="score a detector, an encoder or a policy").add_subparsers(
         required=True
@@ -101,37 +127,85 @@ def build_parser() -> Parser:
     summary = "score the fast encoder beside float32, on crops of the test split"
     command = add(evaluate, "encoder", summary, "policy:evaluate_encoder", "--encoder --device --json")
     command.add_argument("data", type=Path, metavar="DATA", help="a YOLO, COCO or VOC folder")
-    command = add(evaluate, "policy", "score a policy on cached views", "policy:evaluate", "--policy --json")
+    summary = "score a policy's confidence on crops of the test split"
+    command = add(evaluate, "confidence", summary, "policy:evaluate_confidence", "--policy --device --json")
+    command.add_argument("data", type=Path, metavar="DATA", help="a YOLO, COCO or VOC folder")
+    command = add(evaluate, "policy", "score a policy on cached views", "policy:evaluate", "--policy --device --json")
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
-    command.add_argument("--split", default="val", choices=("train", "val", "test"))
+    command.add_argument("--split", default="test", choices=("train", "val", "test"))
+    command.add_argument("--compare", nargs="+", default=[], metavar="POLICY", help="more policies, a row each")
+    command.add_argument("--plots", type=Path, metavar="DIR", help="save accuracy by step and by viewpoint")
 
     command = add(
-        commands,
-        "views",
-        "build or resume a cache of views in furnished rooms",
-        "policy:views",
-        "--out --encoder --device",
+        evaluate,
+        "nodes",
+        "repeat cached episodes on the three live nodes",
+        "policy:evaluate_nodes",
+        "--policy --out --json",
     )
-    command.add_argument("--splits", type=names, default=["train", "val"], metavar="a,b", help="of train, val and test")
-    command.add_argument("--rooms", type=ranged(int, 1), default=1, metavar="N", help="for each object (1)")
+    command.add_argument("views", type=Path, metavar="VIEWS", help="a cache of furnished rooms")
+    command.add_argument("--split", default="test", choices=("val", "test"))
+    command.add_argument("--episodes", type=ranged(int, 1), default=100, metavar="N", help="default: 100")
+    command.add_argument(
+        "--clock-speed", type=ranged(float, 0.05, 20), default=1.0, metavar="X", help="of real time (1)"
+    )
+    command = add(
+        evaluate,
+        "safety",
+        "drive simulated episodes, and count collisions",
+        "robot_bench:safety",
+        "--out --seed --json",
+    )
+    command.add_argument("--episodes", type=ranged(int, 1), default=200, metavar="N", help="default: 200")
+    command = add(evaluate, "stops", "time the zero command after each kind of stop", "robot_bench:stops", "--json")
+    command.add_argument("--trials", type=ranged(int, 1), default=5, metavar="N", help="of each (5)")
+    command = add(
+        evaluate, "learning", "score what confident episodes teach the detector", "robot_bench:learning", "--out --json"
+    )
+    command.add_argument("--split", default="test", choices=("val", "test"))
+    command.add_argument("--objects", type=ranged(int, 1), default=30, metavar="N", help="default: 30")
+
+    command = add(
+        commands, "views", "build or resume a cache of encoded views", "views:views", "--out --encoder --device"
+    )
+    summary = "the paper's 12x12 grid (the default), its upright rows, or rooms (the default with a simulator)"
+    command.add_argument("--layout", choices=("grid", "upright", "rooms"), help=summary)
+    command.add_argument(
+        "--meshes", type=Path, metavar="DIR", help="OBJ or GLB files by category; default: the furniture"
+    )
+    command.add_argument("--simulator", choices=SIMULATORS, help="what renders the rooms (mujoco)")
+    command.add_argument(
+        "--scenes", type=Path, nargs="+", default=[], metavar="PATH", help="Habitat's; default: furnished rooms"
+    )
+    command.add_argument("--rooms", type=ranged(int, 1), metavar="N", help="episodes for each object (3)")
+    command.add_argument(
+        "--splits", type=names, default=["train", "val", "test"], metavar="a,b", help="default: train,val,test"
+    )
     command.add_argument("--limit", type=ranged(int, 1), metavar="N", help="objects of each split; default: all")
+    command.add_argument("--workers", type=ranged(int, 1, 1024), default=0, metavar="N", help="default: one a core")
 
     command = add(
-        commands,
-        "bench",
-        "time the product beside transformers and open_clip",
-        "bench:bench",
-        "--backbone --device --json",
+        commands, "doctor", "check a running robot's topics, and the models", "doctor:doctor", "--device --json"
     )
-    command.add_argument("--size", type=ranged(int, 200, 8000), nargs=2, default=(640, 480), metavar=("W", "H"))
-    command.add_argument("--frames", type=ranged(int, 2, 10_000), default=20, metavar="N", help="timed frames (20)")
-    add(
-        commands,
-        "prepare",
-        "download and prepare the default models now, and not on first use",
-        "recognize:prepare",
-        "--device",
+    summary = "topics as for the launch file; also namespace, use_sim_time, motion, head_joints, model, policy"
+    command.add_argument("arguments", nargs="*", metavar="NAME:=VALUE", help=summary)
+    command.add_argument("--seconds", type=ranged(float, 1, 600), default=8.0, metavar="S", help="to listen for (8)")
+    command.add_argument("--no-models", action="store_true", help="do not load and time the models")
+
+    summary, options = (
+        "run both nodes under a 30 Hz camera, goals and cancels",
+        "--picture --size --seed --device --json",
     )
+    command = add(commands, "soak", summary, "camera_bench:soak", options)
+    command.add_argument("--minutes", type=ranged(float, 0.1, 10_000), default=30.0, metavar="M", help="default: 30")
+    command.set_defaults(size=(1920, 1080))
+    summary = "time the detector node's overhead, a still camera and tracked boxes"
+    add(commands, "bench-camera", summary, "camera_bench:bench_camera", f"{options} --frames")
+
+    summary = "time the product beside transformers and open_clip"
+    add(commands, "bench", summary, "bench:bench", "--backbone --size --frames --device --json")
+    summary = "download and prepare the default models now, and not on first use"
+    add(commands, "prepare", summary, "recognize:prepare", "--device")
     return parser
 
 

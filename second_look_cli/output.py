@@ -32,3 +32,15 @@ def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool) -> None:
         print(json.dumps(rows))
     else:
         print_table(rows)
+
+
+def print_tables(
+    tables: Mapping[str, Sequence[Mapping[str, Any]]], as_json: bool, json_only: Sequence[str] = ()
+) -> None:
+    if as_json:
+        print(json.dumps(tables))
+        return
+    for name, rows in tables.items():
+        if rows and name not in json_only:
+            print(f"\n{name.capitalize()}")
+            print_table(rows)

@@ -1,4 +1,4 @@
-"""Fusion, calibration and policy for one encoder, and the folder that stores them."""
+"""Fusion, calibration and policy for one encoder and one move set, and the folder that stores them."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,38 +8,73 @@ import torch
 from torch import Tensor, nn
 
 from active_recognition_ros.recognition.concepts import Concepts
-from active_recognition_ros.recognition.confidence import Calibration
+from active_recognition_ros.recognition.confidence import Calibration, Evidence
+from active_recognition_ros.recognition.cues import Cues
 from active_recognition_ros.recognition.encoder import PREPROCESSING, PROMPT
 from active_recognition_ros.recognition.fusion import Fusion
-from active_recognition_ros.recognition.orbit import MOVES
 from active_recognition_ros.recognition.policy import Policy
+from active_recognition_ros.recognition.strategies import MOVE_SETS
 from active_recognition_ros.recognition.views import Views
+from owod_ros.errors import InputError
 from owod_ros.storage import load_model, require_match, save_model
 
 KIND = "policy"
-SHIPPED = Path(__file__).parent / "weights" / "orbit"
-CONTRACT = {"preprocessing": PREPROCESSING, "prompt": PROMPT, "moves": list(MOVES)}
+SHIPPED = Path(__file__).parent / "weights"
+DEFAULT_POLICY = "orbit"
+CONTRACT = {"preprocessing": PREPROCESSING, "prompt": PROMPT}
 
 
 class Agent(nn.Module):
-    def __init__(self, encoder_name: str, base_concepts: Tensor) -> None:
+    def __init__(self, encoder_name: str, move_set: str, design: str, base_concepts: Tensor) -> None:
         super().__init__()
-        self.encoder_name = encoder_name
-        self.fusion, self.calibration, self.policy = Fusion(), Calibration(), Policy(base_concepts)
+        self.encoder_name, self.move_set, self.moves = encoder_name, move_set, list(MOVE_SETS[move_set])
+        self.cues, self.fusion, self.calibration = Cues(base_concepts.shape[1]), Fusion(), Calibration()
+        self.policy = Policy(design, base_concepts, len(self.moves))
+        self.record: Mapping[str, Any] = {}  # how it was trained
+
+    def fuse(self, views: Views, concepts: Concepts) -> Tensor:
+        return self.fusion(views, self.cues(views.features), concepts)
 
     def belief(self, views: Views, concepts: Concepts) -> Tensor:
         """Probabilities [B, K + 1] of the labels and of "none of these"."""
-        return self.calibration(self.fusion(views, concepts), views.informative.sum(1), concepts).exp()
+        return self.calibration(self.evidence(views, concepts)).exp()
 
-    def save(self, folder: Path, training: Mapping[str, Any]) -> None:
+    def evidence(self, views: Views, concepts: Concepts) -> Evidence:
+        return Evidence.of(self.fuse(views, concepts), views.informative.sum(1), concepts)
+
+    def describe(self, views: Views, allowed: Tensor, concepts: Concepts) -> Tensor:
+        return self.policy.describe(views, self.cues(views.features), allowed, concepts)
+
+    def move_logits(self, views: Views, allowed: Tensor, concepts: Concepts) -> Tensor:
+        """[B, M] for the next move, minus infinity where it is blocked."""
+        logits, _ = self.policy(views.thumbnails, self.describe(views, allowed, concepts))
+        return logits[:, -1].masked_fill(~allowed[:, -1], -torch.inf)
+
+    def best_move(self, views: Views, allowed: Tensor, concepts: Concepts) -> Tensor:
+        return self.move_logits(views, allowed, concepts).argmax(-1)
+
+    def sample_move(self, views: Views, allowed: Tensor, concepts: Concepts) -> Tensor:
+        return torch.multinomial(self.move_logits(views, allowed, concepts).softmax(1), 1)[:, 0]
+
+    def save(self, folder: Path) -> None:
+        facts = {"encoder": self.encoder_name, "move_set": self.move_set, "design": self.policy.design}
         tensors = {name: value.numpy() for name, value in self.state_dict().items()}
-        save_model(folder, KIND, {"encoder": self.encoder_name, **CONTRACT, "training": training}, tensors)
+        save_model(folder, KIND, {**facts, **CONTRACT, "moves": self.moves, "training": self.record}, tensors)
 
     @staticmethod
-    def load(folder: Path = SHIPPED) -> "Agent":
+    def load(policy: Path | str = DEFAULT_POLICY) -> "Agent":
+        """A string is the name of a shipped policy, if there is one of that name, and otherwise a folder."""
+        shipped = isinstance(policy, str) and policy in (folder.name for folder in SHIPPED.iterdir())
+        folder = SHIPPED / policy if shipped else Path(policy)
         manifest, arrays = load_model(folder, KIND)
-        require_match(folder, manifest, CONTRACT)
         tensors = {name: torch.tensor(value) for name, value in arrays.items()}
-        agent = Agent(manifest["encoder"], tensors["policy.base_concepts"])
-        agent.load_state_dict(tensors)
+        try:
+            agent = Agent(
+                manifest["encoder"], manifest["move_set"], manifest["design"], tensors["policy.base_concepts"]
+            )
+            require_match(folder, manifest, {**CONTRACT, "moves": agent.moves})
+            agent.load_state_dict(tensors)
+            agent.record = manifest["training"]
+        except (KeyError, RuntimeError) as error:
+            raise InputError(f"{folder}: its manifest does not describe its weights: {error}") from None
         return agent.eval()

@@ -1,7 +1,9 @@
 """The user's labels, and the other things that the target might be."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -11,7 +13,8 @@ from active_recognition_ros.recognition.encoder import Encoder
 from owod_ros.detection.vocabulary import name_key, nouns
 
 TOP_K = 5
-SYNONYM = 0.78  # a cosine of texts, on a scale from unrelated nouns (0) to equal ones (1)
+# Cosines of texts, on a scale from unrelated nouns (0) to equal ones (1). Less is asked of a label's nearest noun.
+SYNONYM, NEAREST_SYNONYM = 0.78, 0.55
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,13 @@ class Concepts:
 
     def similarity(self, features: Tensor) -> Tensor:
         """s^concept [..., k]: the best matches of features [..., D], in deviations from the mean match."""
-        return standardize(features @ self.embeddings.T).topk(TOP_K).values / 3 - 1
+        centred = features @ self._centred.T
+        deviation = centred.norm(dim=-1, keepdim=True).clamp(min=1e-6) / math.sqrt(len(self.embeddings))
+        return centred.topk(TOP_K).values / deviation / 3 - 1
+
+    @cached_property
+    def _centred(self) -> Tensor:
+        return self.embeddings - self.embeddings.mean(0)
 
 
 def standardize(cosines: Tensor) -> Tensor:
@@ -35,13 +44,21 @@ class Vocabulary:
         self._encoder = encoder
         self.words = list(words) or nouns()
         self._embeddings = encoder.embed_names(self.words)
-        unrelated = float(np.median(self._embeddings @ self._embeddings.T))
-        self._synonym = unrelated + SYNONYM * (1 - unrelated)
+        self._unrelated = float(np.median(self._embeddings @ self._embeddings.T))
 
     def concepts(self, labels: Sequence[str], without: Sequence[str] = ()) -> Concepts:
         """A noun that means the same as a label, or is its last word ("chair" of "office chair"), is no rival."""
         embeddings = self._encoder.embed_names(labels)
-        rivals = (self._embeddings @ embeddings.T).max(1) < self._synonym
-        covered = {*without, *(name_key(label) for label in labels), *(name_key(label).split()[-1] for label in labels)}
-        rivals &= [word not in covered for word in self.words]
+        rivals = self._rivals(labels, embeddings, without)
         return Concepts(labels, torch.from_numpy(np.concatenate([embeddings, self._embeddings[rivals]])))
+
+    def closest_rivals(self, label: str, count: int) -> list[str]:
+        embeddings = self._encoder.embed_names([label])
+        likeness = np.where(self._rivals([label], embeddings), self._embeddings @ embeddings[0], -1)
+        return [self.words[index] for index in np.argsort(-likeness)[:count]]
+
+    def _rivals(self, labels: Sequence[str], embeddings: np.ndarray, without: Sequence[str] = ()) -> np.ndarray:
+        likeness = (self._embeddings @ embeddings.T - self._unrelated) / (1 - self._unrelated)
+        rivals = (likeness < np.where(likeness == likeness.max(0), NEAREST_SYNONYM, SYNONYM)).all(1)
+        covered = {*map(name_key, (*without, *labels)), *(name_key(label).split()[-1] for label in labels)}
+        return rivals & [word not in covered for word in self.words]

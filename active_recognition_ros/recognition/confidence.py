@@ -6,32 +6,61 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from active_recognition_ros.recognition.concepts import Concepts
 from owod_ros.errors import InputError
 
 DEFAULT_MIN_CONFIDENCE = 0.9
+RIVALS = 8
+MOST_LABELS = 50  # that the calibration is fitted on; longer lists count as that long
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the confidence rests on, for B objects."""
+
+    labels: Tensor  # [B, K] cosines
+    rivals: Tensor  # [B, RIVALS] cosines of the best built-in nouns; -1 where there are fewer
+    label_count: Tensor  # [B]
+    view_count: Tensor  # [B]
+
+    @staticmethod
+    def of(fused: Tensor, view_count: Tensor, concepts: Concepts) -> "Evidence":
+        cosines, count = fused @ concepts.embeddings.T, len(concepts.labels)
+        rivals = functional.pad(cosines[:, count:], (0, RIVALS), value=-1).topk(RIVALS).values
+        return Evidence(cosines[:, :count], rivals, torch.full((len(fused),), count), view_count)
 
 
 class Calibration(nn.Module):
-    """A softmax over the labels and "none of these", with five numbers fitted on validation objects."""
+    """A softmax over the labels, and a logistic model of "none of these". Nine numbers are fitted."""
 
     def __init__(self) -> None:
         super().__init__()
         self.log_sharpness = nn.Parameter(torch.tensor(math.log(100.0)))
         self.gain_per_view = nn.Parameter(torch.tensor(0.0))
-        self.rival_bias = nn.Parameter(torch.tensor(0.0))
-        self.bias_per_label = nn.Parameter(torch.tensor(0.0))
-        self.floor = nn.Parameter(torch.tensor(0.0))  # in tenths: a cosine that stands for all unlisted things
+        self.none_weights = nn.Parameter(torch.tensor([0.0, 1, 0, 0, 0, 0, 0]))
+        self.typical = nn.Buffer(torch.tensor(0.0))  # cosine of the best label
 
-    def forward(self, fused: Tensor, view_counts: Tensor, concepts: Concepts) -> Tensor:
-        """Log probabilities [B, K + 1] from features [B, D]. The last is "none of these"."""
-        count = len(concepts.labels)
-        sharpness = (self.log_sharpness + self.gain_per_view * view_counts.log()).exp()[:, None]
-        logits = sharpness * (fused @ concepts.embeddings.T)
-        rivals = torch.cat([logits[:, count:], sharpness * self.floor / 10], dim=1).logsumexp(1, keepdim=True)
-        none = rivals + self.rival_bias + self.bias_per_label * math.log(count)
-        return torch.cat([logits[:, :count], none], dim=1).log_softmax(1)
+    def forward(self, evidence: Evidence) -> Tensor:
+        """Log probabilities [B, K + 1]. The last is "none of these"."""
+        views = evidence.view_count.log()
+        sharpness = (self.log_sharpness + self.gain_per_view * views).exp()[:, None]
+        logits = sharpness * evidence.labels
+        among_labels = logits.log_softmax(1)
+        rivals_lead = ((sharpness * evidence.rivals).logsumexp(1) - logits.logsumexp(1)).clamp(min=-6)
+        match = 100 * (evidence.labels.amax(1) - self.typical)
+        labels = evidence.label_count.clamp(max=MOST_LABELS).log()
+        signs = [torch.ones_like(match), rivals_lead, rivals_lead.relu(), match, among_labels.amax(1), labels, views]
+        none = torch.stack(signs, 1) @ self.none_weights[:, None]
+        return torch.cat([among_labels + functional.logsigmoid(-none), functional.logsigmoid(none)], dim=1)
+
+
+def verdicts(belief: Tensor, min_confidence: float) -> tuple[Tensor, Tensor]:
+    """The stop rule. Which beliefs [..., K + 1] are confident of a label, and which of "none of these"."""
+    best, none = belief[..., :-1].amax(-1), belief[..., -1]
+    confident = (best >= min_confidence) & (best >= none)
+    return confident, ~confident & (none >= max(min_confidence, 0.5))
 
 
 @dataclass(frozen=True)
@@ -53,16 +82,19 @@ class Answer:
 
     @property
     def confident(self) -> bool:
-        return self.confidence >= max(self.min_confidence, self.none_of_these)
+        return self._verdicts()[0]
 
     @property
     def rejected(self) -> bool:
         """Confident that the object is none of the labels."""
-        return not self.confident and self.none_of_these >= max(self.min_confidence, 0.5)
+        return self._verdicts()[1]
 
     @property
     def label(self) -> str:
         return self.top[0][0] if self.confident else ""
+
+    def _verdicts(self) -> list[bool]:
+        return list(map(bool, verdicts(torch.tensor([self.confidence, self.none_of_these]), self.min_confidence)))
 
 
 def check_confidence(value: float) -> None:

@@ -16,6 +16,8 @@ MOVES = {
 OFFSET = slice(3, 5)  # of the proprioception
 
 
-def proprioception(last: np.ndarray, offset: np.ndarray, ring: np.ndarray, closed: np.ndarray, fill: np.ndarray) -> np.ndarray:
-    """p_t [B, P] from the last move [B, 3], the target's angles [B, 2] left of and above the gaze, and metres closed."""
+def proprioception(
+    last: np.ndarray, offset: np.ndarray, ring: np.ndarray, closed: np.ndarray, fill: np.ndarray
+) -> np.ndarray:
+    """p_t [B, P] from the last move [B, 3], the target's angles [B, 2] left of and above the gaze, and its range."""
     return np.column_stack([last / (STRIDE, TURN, TURN), offset / TURN, ring / 2, closed, fill]).astype(np.float32)

@@ -10,6 +10,7 @@ from owod_ros.runtime.prepared import Source
 from owod_ros.runtime.text import TextEncoder
 
 DEFAULT_ENCODER = "ViT-B-16-SigLIP/webli"
+PAPER_ENCODER = "ViT-B-32-quickgelu/openai"
 PROMPT = "a photo of a {}."
 PREPROCESSING = "box with a 12% margin, widened to 3:4 or squarer, stretched"
 THUMBNAIL = 32

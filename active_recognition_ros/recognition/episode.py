@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import torch
@@ -9,10 +10,8 @@ from torch import Tensor
 
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts
-from active_recognition_ros.recognition.policy import MoveChooser
+from active_recognition_ros.recognition.strategies import NO_MOVE, MoveChooser
 from active_recognition_ros.recognition.views import Views
-
-DEFAULT_MOVES = 5
 
 
 class World(Protocol):
@@ -33,20 +32,29 @@ class Step:
     move: Tensor | None  # [B], the one that led here
     views: Views  # all so far
     allowed: Tensor  # [B, number, M], before each of the moves
-    belief: Tensor  # [B, K + 1]
+    agent: Agent
+    concepts: Concepts
+
+    @cached_property
+    @torch.no_grad()
+    def belief(self) -> Tensor:
+        """[B, K + 1]."""
+        return self.agent.belief(self.views, self.concepts)
 
 
 @torch.no_grad()
 def run_episode(world: World, agent: Agent, concepts: Concepts, choose: MoveChooser, max_moves: int) -> Iterator[Step]:
     """Look, report, move, until the moves run out. To stop early, stop iterating: nothing moves after that."""
     views = world.observe()
-    allowed = torch.zeros(len(views.seen), 0, agent.policy.actor.out_features, dtype=torch.bool)
-    yield Step(0, None, views, allowed, agent.belief(views, concepts))
+    allowed = torch.zeros(len(views.seen), 0, len(agent.moves), dtype=torch.bool)
+    yield Step(0, None, views, allowed, agent, concepts)
     for number in range(1, max_moves + 1):
         allowed = torch.cat([allowed, world.allowed()[:, None]], dim=1)
         if not allowed[:, -1].any():
             return
         move = choose(views, allowed, concepts)
+        if (move == NO_MOVE).all():
+            return
         world.move(move)
         views = Views.join([views, world.observe()])
-        yield Step(number, move, views, allowed, agent.belief(views, concepts))
+        yield Step(number, move, views, allowed, agent, concepts)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from active_recognition_ros.recognition.concepts import TOP_K, Concepts
+from active_recognition_ros.recognition.cues import CUES
 from active_recognition_ros.recognition.orbit import PROPRIOCEPTION
 from active_recognition_ros.recognition.views import Views
 
@@ -16,17 +17,17 @@ class Fusion(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Sequential(nn.Linear(TOP_K + 2 + PROPRIOCEPTION, WIDTH), nn.ReLU())
+        self.embed = nn.Sequential(nn.Linear(TOP_K + CUES + 2 + PROPRIOCEPTION, WIDTH), nn.ReLU())
         self.attention = nn.MultiheadAttention(WIDTH, num_heads=2, batch_first=True)
         self.score = nn.Linear(WIDTH, 1)
         nn.init.zeros_(self.score.weight)  # training starts from the plain average
 
-    def forward(self, views: Views, concepts: Concepts) -> Tensor:
-        """Eq. 1: the global feature [B, D], of unit length."""
+    def forward(self, views: Views, cues: Tensor, concepts: Concepts) -> Tensor:
+        """Eq. 1: the global feature [B, D], of unit length. `cues` is [B, T, C]."""
         used = views.informative
         frame_similarity = _frame_similarity(views.features, used)
         queries = self.embed(
-            torch.cat([concepts.similarity(views.features), frame_similarity, views.proprioception], -1)
+            torch.cat([concepts.similarity(views.features), cues, frame_similarity, views.proprioception], -1)
         )
         attended, _ = self.attention(queries, queries, queries, key_padding_mask=~used, need_weights=False)
         weights = self.score(queries + attended).masked_fill(~used[..., None], -torch.inf).softmax(1)

@@ -9,10 +9,12 @@ AZIMUTHS = 18  # steps in a full circle
 RING = 1.5  # the ratio of distances that one approach spans
 FARTHEST = 4.6  # metres
 CLOSE_ENOUGH = 0.4  # rings; from nearer than this, there is no approach
-# Each move is a step in azimuth (counter-clockwise from above) and a step outwards.
+# Each move is so many steps in azimuth (counter-clockwise from above) and rings outwards.
 MOVES = {
     "orbit_left": (-2, 0),
     "orbit_right": (2, 0),
+    "sidestep_left": (-1, 0),
+    "sidestep_right": (1, 0),
     "approach": (0, -1),
     "back_off": (0, 1),
     "spiral_left": (-2, -1),

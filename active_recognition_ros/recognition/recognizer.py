@@ -6,20 +6,27 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from active_recognition_ros.recognition.agent import SHIPPED, Agent
+from active_recognition_ros.recognition.agent import DEFAULT_POLICY, Agent
 from active_recognition_ros.recognition.concepts import Concepts, Vocabulary
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer, check_confidence
 from active_recognition_ros.recognition.encoder import Encoder
 from active_recognition_ros.recognition.episode import Step, World, run_episode
+from active_recognition_ros.recognition.strategies import SCRIPTED, random_move
 from active_recognition_ros.recognition.views import Views
 from owod_ros.detection.vocabulary import clean_names
 from owod_ros.errors import InputError
 
 
 class Recognizer:
-    def __init__(self, policy: Path | None = None, device: str = "auto", threads: int = 0) -> None:
-        """`policy` is a folder made by `train policy`. It names the encoder that it was trained for."""
-        self.agent = Agent.load(policy or SHIPPED)
+    def __init__(
+        self, policy: Path | str | None = None, device: str = "auto", threads: int = 0, strategy: str = "learned"
+    ) -> None:
+        """`policy` is a shipped one's name, or a folder made by `train policy`. It brings its own encoder."""
+        self.agent = Agent.load(policy or DEFAULT_POLICY)
+        choosers = {"learned": self.agent.best_move, "scripted": SCRIPTED[self.agent.move_set], "random": random_move}
+        if strategy not in choosers:
+            raise InputError(f"strategy: {strategy!r} is not one of {', '.join(choosers)}")
+        self._choose = choosers[strategy]
         self.encoder = Encoder(self.agent.encoder_name, device, threads)
         self._vocabulary = Vocabulary(self.encoder)
 
@@ -43,7 +50,7 @@ class Recognizer:
         self, world: World, concepts: Concepts, min_confidence: float, max_moves: int
     ) -> Iterator[tuple[Step, Answer]]:
         """Move one robot by the policy, and stop once the answer is a confident label or a confident "none"."""
-        for step in run_episode(world, self.agent, concepts, self.agent.policy.best_move, max_moves):
+        for step in run_episode(world, self.agent, concepts, self._choose, max_moves):
             answer = Answer.of(step.belief[0], concepts.labels, min_confidence)
             yield step, answer
             if answer.confident or answer.rejected:

@@ -52,7 +52,7 @@ def split_scene(scene: Any, rotation: np.ndarray) -> tuple[list[Part], np.ndarra
 def _surface(visual: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A part's colour, texture coordinates and texture."""
     material, uv = getattr(visual, "material", None), getattr(visual, "uv", None)
-    if hasattr(material, "to_simple"):  # glTF's
+    if material is not None and hasattr(material, "to_simple"):  # glTF's
         material = material.to_simple()
     plain = visual.main_color if visual.kind in ("face", "vertex") else (200, 200, 200, 255)
     rgba = np.asarray(getattr(material, "diffuse", plain)) / 255

@@ -32,7 +32,9 @@ class Turntable:
             add_part(spec, body, part, size.tolist())
         # A backdrop that is drawn, not pasted in, so that it shows through glass.
         glowing = spec.add_material(name="backdrop", rgba=(1, 1, 1, 1), emission=1, specular=0)
-        camera.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, DISTANCE + 1.3), size=(3, 3, 0.01), material=glowing.name)
+        camera.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, DISTANCE + 1.3), size=(3, 3, 0.01), material=glowing.name
+        )
         self._canvas = Canvas(spec.compile())
 
     def view(self, azimuth: float, elevation: float) -> tuple[np.ndarray, np.ndarray]:

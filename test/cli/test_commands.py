@@ -1,14 +1,18 @@
 import json
+import shutil
 import subprocess
 import sys
 
 import cv2
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 
+from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.encoder import crop
 from second_look_cli.main import main
+from second_look_training.policy import calibration, training
 
 
 @pytest.fixture
@@ -93,16 +97,57 @@ def test_the_fast_encoder_scores_as_float32_does(run, data):
     assert [row["top-1"] for row in json.loads(run("eval", "encoder", data, "--json").out)] == [100, 100]
 
 
-def test_views_resume_and_train_a_policy_that_can_be_scored(run, tmp_path):
-    cache, policy = tmp_path / "views", tmp_path / "policy"
-    run("views", "--out", cache, "--limit", 1, "--rooms", 1, "--splits", "train")
+def test_a_calibration_on_photographs_is_stored_and_used(run, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(calibration, "GOALS", 60)
+    run("calibrate", data, "--out", tmp_path / "mine")
+    mine, shipped = Agent.load(tmp_path / "mine"), Agent.load()
+    assert mine.fusion.score.weight.equal(shipped.fusion.score.weight)
+    assert mine.calibration.typical != shipped.calibration.typical
+    rows = json.loads(run("eval", "confidence", data, "--policy", tmp_path / "mine", "--json").out)
+    assert rows[0]["precision"] == 100 and rows[0]["confident"] > 50 > rows[-1]["confident"]
+
+
+@pytest.fixture
+def briefly(monkeypatch):
+    monkeypatch.setattr(calibration, "GOALS", 20)
+    monkeypatch.setattr(training, "WARM_UP", 1)
+
+
+def test_a_folder_of_meshes_resumes_past_a_broken_one_and_is_scored(run, tmp_path, caplog):
+    meshes, cache = tmp_path / "meshes", tmp_path / "views"
+    for category, mesh in (("ball", trimesh.creation.icosphere()), ("box", trimesh.creation.box())):
+        (meshes / category).mkdir(parents=True)
+        mesh.export(meshes / category / "a.glb")
+    (meshes / "box" / "broken.obj").write_text("v 0 0\nf 1 2 9\n")
+    command = ("views", "--out", cache, "--meshes", meshes, "--layout", "upright", "--workers", 1)
+    assert "2 shards" in run(*command).out and "broken.obj: not a readable mesh" in caplog.text
     before = {path: path.stat().st_mtime_ns for path in cache.glob("*/*")}
-    assert "no val views" in run("train", "policy", cache, "--out", policy, status=2).err
-    run("views", "--out", cache, "--limit", 1, "--rooms", 1)
-    assert before.items() < {path: path.stat().st_mtime_ns for path in cache.glob("*/*")}.items()
-    run("train", "policy", cache, "--out", policy, "--iterations", 1)
-    rows = json.loads(run("eval", "policy", cache, "--policy", policy, "--json").out)
-    assert rows[0]["metres"] == 0 < rows[2]["metres"]
+    (meshes / "box" / "broken.obj").unlink()
+    run(*command)
+    assert before == {path: path.stat().st_mtime_ns for path in cache.glob("*/*")}
+    split = next(iter(before)).parent.name
+    tables = json.loads(run("eval", "policy", cache, "--split", split, "--json", "--plots", tmp_path).out)
+    assert {row["method"]: row["all top-1"] for row in tables["moves"]}["ours"] > 90
+    assert (tmp_path / "accuracy_by_viewpoint.png").exists()
+    assert "is for ViT-B-32" in run("eval", "policy", cache, "--policy", "grid_clip", status=2).err
+    assert "has orbit moves" in run("eval", "policy", cache, "--policy", "orbit", status=2).err
+
+
+def test_views_in_rooms_train_policies_that_can_be_compared(run, tmp_path, briefly):
+    cache, ours, paper = tmp_path / "views", tmp_path / "ours", tmp_path / "paper"
+    run("views", "--out", cache, "--limit", 1, "--rooms", 1, "--splits", "train")
+    assert "no val views" in run("train", "policy", cache, "--out", ours, status=2).err
+    shutil.copytree(cache / "train", cache / "val")
+    run("train", "policy", cache, "--out", ours, "--iterations", 3)
+    run("train", "policy", cache, "--out", paper, "--iterations", 1, "--paper-moves")
+    assert not (ours / "checkpoint").exists()
+    tables = json.loads(
+        run("eval", "policy", cache, "--split", "val", "--policy", ours, "--compare", paper, "--json").out
+    )
+    metres = {row["method"]: row["metres"] for row in tables["moves"]}
+    assert metres["start view"] == 0 < metres["paper's moves, fixation"] < metres["scripted orbit, no stop"]
+    shipped = json.loads(run("eval", "policy", cache, "--split", "val", "--json").out)
+    assert {row["method"]: row["metres"] for row in shipped["moves"]}["ours"] == 0  # an easy object needs no move
 
 
 @pytest.mark.parametrize(
@@ -113,6 +158,7 @@ def test_views_resume_and_train_a_policy_that_can_be_scored(run, tmp_path):
         ("detect . --classes ,", "--classes"),
         ("train detector . --out model", "found no train split"),
         ("eval policy .", "not a view cache"),
+        ("views --out v --layout grid --rooms 2", "are for the layout rooms"),
     ],
 )
 def test_bad_input_exits_2_with_one_line(arguments, cause, tmp_path):

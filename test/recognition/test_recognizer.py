@@ -1,7 +1,10 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
 
+from active_recognition_ros.recognition.agent import SHIPPED, Agent
 from active_recognition_ros.recognition.encoder import crop
 from active_recognition_ros.recognition.orbit import MOVES, Orbit, proprioception
 from active_recognition_ros.recognition.views import Views
@@ -32,8 +35,15 @@ def test_an_object_that_is_not_listed_is_none_of_these(recognizer, sofa, labels)
     assert answer.rejected and answer.label == ""
 
 
-def test_a_synonym_in_the_vocabulary_does_not_count_against_a_label(recognizer, sofa):
-    assert recognizer.recognize(sofa, ["couch", "bottle"]).label == "couch"
+@pytest.mark.parametrize("synonym", ["couch", "settee"])
+def test_a_synonym_in_the_vocabulary_does_not_count_against_a_label(recognizer, sofa, synonym):
+    concepts = recognizer.concepts([synonym, "bottle"])
+    assert (concepts.embeddings[2:] @ torch.tensor(recognizer.encoder.embed_names(["sofa"])[0])).max() < 0.99
+    assert recognizer.recognize(sofa, [synonym, "bottle"]).label == synonym
+
+
+def test_a_similar_object_is_not_given_the_only_label(recognizer, sofa):
+    assert not recognizer.recognize(sofa, ["table"]).confident
 
 
 def test_with_no_labels_it_uses_the_vocabulary(recognizer, sofa):
@@ -50,7 +60,7 @@ def test_a_view_without_the_target_is_ignored(recognizer, sofa):
 def test_the_policy_never_picks_a_blocked_move(recognizer, sofa):
     views = Views.of_image(recognizer.encoder, sofa[0])
     for move, only in enumerate(torch.eye(len(MOVES), dtype=torch.bool)):
-        assert recognizer.agent.policy.best_move(views, only[None, None], recognizer.concepts(LABELS)) == move
+        assert recognizer.agent.best_move(views, only[None, None], recognizer.concepts(LABELS)) == move
 
 
 @pytest.mark.parametrize("confidence", [0, 1.5, float("nan")])
@@ -71,4 +81,20 @@ def test_moves_go_where_their_names_say():
 def test_proprioception_holds_no_absolute_azimuth():
     poses = np.array([[[0.1, 2]], [[0.8, 2]], [[1.5, 1]]])
     turned = poses + np.array([2.0, 0])
-    np.testing.assert_allclose(proprioception(*poses, np.ones(1)), proprioception(*turned, np.ones(1)), atol=1e-6)
+    np.testing.assert_allclose(
+        proprioception(*poses, *np.ones((2, 1))), proprioception(*turned, *np.ones((2, 1))), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("name", sorted(folder.name for folder in SHIPPED.iterdir()))
+def test_each_shipped_policy_has_a_recipe_and_opens_by_name(name, pytestconfig):
+    assert Agent.load(name).record["base_classes"]
+    assert f"weights/{name}" in (pytestconfig.rootpath / "training" / "recipes" / f"{name}.sh").read_text()
+
+
+@pytest.mark.parametrize(("old", "new"), [("sidestep_left", "hop"), ('"cues"', '"paper"'), ('"move_set"', '"x"')])
+def test_a_policy_for_other_moves_or_inputs_is_refused(tmp_path, old, new):
+    manifest = shutil.copytree(SHIPPED / "orbit", tmp_path / "policy") / "model.json"
+    manifest.write_text(manifest.read_text().replace(old, new))
+    with pytest.raises(InputError, match="policy: "):
+        Agent.load(manifest.parent)

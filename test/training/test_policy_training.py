@@ -1,59 +1,138 @@
-"""On a toy ring of views, where only the nearest ones show what the object is."""
+"""On a toy grid, where only the views near the horizon show what the object is."""
+
+import json
+from dataclasses import replace
 
 import numpy as np
+import pytest
 import torch
 from torch.nn.functional import normalize
 
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts
-from active_recognition_ros.recognition.episode import run_episode
-from active_recognition_ros.recognition.orbit import MOVES
-from active_recognition_ros.recognition.policy import random_move
-from second_look_training.policy_training import TrainingSettings, train_agent
-from second_look_training.view_cache import CachedWorld, ViewGraph
+from active_recognition_ros.recognition.grid import CELLS, MOVES, STEP
+from owod_ros.errors import InputError
+from second_look_training.policy import training
+from second_look_training.policy.grid_evaluation import evaluate_grid
+from second_look_training.policy.plots import save_plots
+from second_look_training.policy.scoreboard import Scoreboard
+from second_look_training.policy.traces import RULES
+from second_look_training.policy.training import Settings, base_classes, train_agent
+from second_look_training.views.cache import Shard, Subject, ViewCache
+from second_look_training.views.graph import ViewGraph
+from second_look_training.views.worlds import GridWorld
 
-LABELS = list("abcdef")
-CONCEPTS = Concepts(LABELS, torch.eye(64)[:16])
-RINGS, AZIMUTHS = 5, 9
+LABELS = ["a", "b", "c", "d", "e", "$novel_1", "novel 2"]
+TEXTS = torch.eye(64)[:30]
+BASE, EVERY = Concepts(LABELS[:5], TEXTS[[*range(5), *range(7, 30)]]), Concepts(LABELS, TEXTS)
+CELL_LIST = np.array([(across, up) for up in range(CELLS) for across in range(CELLS)], np.int16)
+QUICK = Settings("grid", imitation=2, iterations=20, episodes=4, seed=4)
 
 
-def toy_graph(seed, objects=60):
-    generator = torch.Generator().manual_seed(seed)
-    owner, ring, azimuth = torch.cartesian_prod(*map(torch.arange, (objects, RINGS, AZIMUTHS))).T
-    noise = normalize(torch.randn(len(owner), 64, generator=generator), dim=1)
-    features = normalize(CONCEPTS.embeddings[owner % len(LABELS)] * (ring == 0)[:, None] * 0.3 + noise, dim=1)
-    sideways, outwards = torch.tensor(list(MOVES.values())).T
-    next_ring = ring[:, None] + outwards
-    successors = (owner[:, None] * RINGS + next_ring) * AZIMUTHS + (azimuth[:, None] + sideways) % AZIMUTHS
-    polar = torch.stack([azimuth * 0.7, ring], 1)
-    return ViewGraph(
-        features=features,
-        thumbnails=torch.zeros(len(owner), 32, 32, 3, dtype=torch.uint8),
-        seen=torch.ones(len(owner), dtype=torch.bool),
-        positions=polar * 0.1,
-        polar=polar,
-        nearest=torch.ones(len(owner)),
-        successors=successors.masked_fill((next_ring < 0) | (next_ring >= RINGS), -1),
-        objects=owner.numpy(),
-        categories=np.array(LABELS)[owner % len(LABELS)],
+def toy_shard(number, category, split):
+    generator, elevation = torch.Generator().manual_seed(number), torch.tensor(CELL_LIST[:, 1] * STEP).float()
+    features = 0.12 * torch.randn(len(CELL_LIST), 64, generator=generator)
+    features[:, LABELS.index(category)] += 0.3 * (elevation.cos() > 0.9)
+    features[:, -2], features[:, -1] = 0.6 * elevation.cos(), 0.6 * (2 * elevation).sin()
+    arrays = {"features": normalize(features).half().numpy(), "thumbnails": np.zeros((144, 32, 32, 3), np.uint8)}
+    blank = {f"occluded_{key}": np.roll(value, 72, axis=0) for key, value in arrays.items()}
+    return Shard(f"{number:04x}", Subject(str(number), category, split), {"cells": CELL_LIST, **arrays, **blank})
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    torch.set_num_threads(1)
+    shards = [toy_shard(n, LABELS[n % 5], "train") for n in range(20)]
+    shards += [toy_shard(n, LABELS[n % 7], "test") for n in range(20, 27)]
+    cache = ViewCache.create(tmp_path_factory.mktemp("views"), "toy", "grid", {}, [s.subject for s in shards])
+    for shard in shards:
+        cache.write(shard)
+    return cache
+
+
+def top_1(tables, table="moves", group="all"):
+    return {row["method"]: row[f"{group} top-1"] for row in tables[table]}
+
+
+@pytest.mark.parametrize(("imitation", "iterations"), [(0, 40), (40, 0)], ids=["PPO", "imitation"])
+def test_the_policy_and_the_fusion_learn_and_are_stored_whole(cache, tmp_path, imitation, iterations):
+    settings = Settings("grid", imitation=imitation, iterations=iterations, episodes=32)
+    train_agent(cache, BASE, settings, tmp_path / "checkpoint").save(tmp_path)
+    untrained = Agent("toy", "grid", "cues", TEXTS[:5]).eval()
+    tables = evaluate_grid(Agent.load(tmp_path), {"untrained": untrained}, cache, "test", EVERY)
+    accuracy, novel = top_1(tables), top_1(tables, group="novel")
+    assert accuracy["ours"] > accuracy["random"] + 10 > accuracy["single view"] + 10
+    assert novel["ours"] > novel["random"] + 10
+    assert accuracy["ours"] > top_1(tables, "fusion")["average feature"] + 3
+    assert accuracy["ours"] > accuracy["untrained"] + 20
+    assert top_1(tables, "occlusion")["ours, 0% occluded"] == accuracy["ours"]
+    assert tables["steps"][0]["ours"] == accuracy["single view"]
+    json.dumps(tables)
+    save_plots(tables, tmp_path / "plots")
+    assert len(list((tmp_path / "plots").glob("*.png"))) == 2
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "WARM_UP", 2)
+    whole = train_agent(cache, BASE, QUICK, tmp_path / "first")  # it leaves the checkpoint of iteration 20 of 24
+    draws, draw = [], training.Drills.draw
+    monkeypatch.setattr(training.Drills, "draw", lambda *arguments: draws.append(1) or draw(*arguments))
+    torch.testing.assert_close(train_agent(cache, BASE, QUICK, tmp_path / "first").state_dict(), whole.state_dict())
+    assert len(draws) == 4 * 6
+    torch.testing.assert_close(train_agent(cache, BASE, QUICK, tmp_path / "second").state_dict(), whole.state_dict())
+    with pytest.raises(InputError, match="a run with other seed"):
+        train_agent(cache, BASE, replace(QUICK, seed=5), tmp_path / "first")
+
+
+@pytest.mark.parametrize("design", ["paper", "features"])
+def test_the_papers_designs_train_with_no_cues(cache, tmp_path, monkeypatch, design):
+    monkeypatch.setattr(training, "WARM_UP", 1)
+    settings = replace(training.settings_for(cache, False, design, 1, 0), episodes=4)
+    train_agent(cache, BASE, settings, tmp_path / "checkpoint").save(tmp_path)
+    agent = Agent.load(tmp_path)
+    assert agent.policy.design == design and agent.record["imitation"] == 0 and not agent.cues.weight.any()
+
+
+def test_base_classes(cache):
+    assert base_classes(cache, []) == base_classes(cache, ["all"]) == LABELS[:5]
+    assert base_classes(cache, ["2"]) == ["a", "b"] and base_classes(cache, ["e", "a"]) == ["e", "a"]
+    for choice, cause in ((["20"], "not from 1 to 5"), (["novel 2"], "no training objects of 'novel 2'")):
+        with pytest.raises(InputError, match=cause):
+            base_classes(cache, choice)
+
+
+def test_moves_wrap_round_and_a_mirrored_grid_feels_the_same(cache):
+    graph, move = ViewGraph.of(cache.read("test")), torch.tensor([list(MOVES.values()).index((2, -1))])
+    plain, mirrored, elsewhere = (
+        GridWorld(graph, torch.tensor([11])),
+        GridWorld(graph, torch.tensor([11]), True),
+        GridWorld(graph, torch.tensor([50])),
     )
+    for world in (plain, mirrored, elsewhere):
+        world.move(move)
+    assert CELL_LIST[plain.node].tolist() == [1, 11] and CELL_LIST[mirrored.node].tolist() == [9, 11]
+    for other in (mirrored, elsewhere):  # so no absolute angle is in it
+        torch.testing.assert_close(plain.observe().proprioception, other.observe().proprioception)
 
 
-def accuracy(agent, choose):
-    graph = toy_graph(seed=1)
-    *_, last = run_episode(CachedWorld(graph, graph.starts), agent, CONCEPTS, choose, 5)
-    return (last.belief[:, :-1].argmax(1) == graph.truth(graph.starts, LABELS)).float().mean()
+def test_the_simple_rules():
+    logits = torch.tensor([[[0.0, 1, 0, 0], [0, 1, 0, 0], [9, 0, 0, 8.9], [0, 0, 3, 0], [-9, 0, 0, 0.1]]])
+    winners = {name: int(rule(logits).argmax()) for name, rule in RULES.items()}
+    assert winners == {
+        "last prediction": 3,
+        "average feature": 3,
+        "average prediction": 2,
+        "max prediction": 2,
+        "vote": 1,
+    }
 
 
-def test_fusion_and_ppo_both_learn_and_the_result_is_stored_whole(tmp_path):
-    settings = TrainingSettings(fusion_updates=200, ppo_iterations=25, episodes=128)
-    train_agent(toy_graph(seed=0), CONCEPTS, "toy", settings).save(tmp_path, {})
-    agent, untrained = Agent.load(tmp_path), Agent("toy", CONCEPTS.embeddings[:6])
-    assert accuracy(agent, random_move) > accuracy(untrained, random_move) + 0.03
-    assert accuracy(agent, agent.policy.best_move) > max(0.8, accuracy(agent, random_move) + 0.15)
-
-
-def test_a_seed_repeats():
-    settings = TrainingSettings(fusion_updates=3, ppo_iterations=2, episodes=24, seed=4)
-    first, second = (train_agent(toy_graph(0), CONCEPTS, "toy", settings).state_dict() for _ in range(2))
-    torch.testing.assert_close(first, second)
+def test_intervals_are_paired_and_over_objects():
+    board = Scoreboard(["a"])
+    for number in range(40):
+        for _ in range(1 + number % 3):
+            board.add("better", Subject(str(number), "a", "test"), {"top-1": 2 * number + 2 * (number % 2)})
+            board.add("worse", Subject(str(number), "a", "test"), {"top-1": 2 * number})
+    (row,) = board.differences("better", "worse", groups=["all", "novel"])
+    assert (row["difference"], row["objects"]) == (1, "all (40)")
+    assert (row["low"], row["high"]) == pytest.approx((1 - 1.96 / 40**0.5, 1 + 1.96 / 40**0.5), abs=0.05)

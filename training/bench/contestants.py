@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from active_recognition_ros.recognition.encoder import DEFAULT_ENCODER, Encoder
+from active_recognition_ros.recognition.encoder import DEFAULT_ENCODER, PAPER_ENCODER, Encoder
 from owod_ros.detection.backbone import Backbone
 from owod_ros.detection.detector import Detector
 from owod_ros.detection.model import Model
 from owod_ros.detection.vocabulary import household_classes
 
 Work = Callable[[np.ndarray], Any]
-PAPER_ENCODER = "ViT-B-32-quickgelu/openai"
 
 
 def transformers_detector(device: str, backbone: str) -> Work:

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Rebuilds the shipped fusion, policy and calibration, in about 15 minutes on two cores. It resumes if stopped.
-# Usage, after `make install`: tools/run training/recipes/orbit.sh VIEWS_FOLDER
+# Rebuilds and scores the default policy, for a wheeled robot in rooms. It resumes if stopped.
+# Usage, after `make install`: tools/run training/recipes/orbit.sh WORK_FOLDER
 set -euo pipefail
-views=${1:?give a folder for the view cache}
+work=${1:?give a folder for the view cache and the plots}
 weights="$(dirname "$0")/../../active_recognition_ros/recognition/weights/orbit"
 
-second-look views --out "$views" --splits train,val --rooms 1
-OMP_NUM_THREADS=1 second-look train policy "$views" --out "$weights" --seed 0
-second-look eval policy "$views" --policy "$weights"
+second-look views --out "$work/views" --splits train --rooms 4
+second-look views --out "$work/views" --splits val --rooms 6
+second-look views --out "$work/views" --splits test --rooms 3
+second-look train policy "$work/views" --out "$weights"
+second-look train policy "$work/views" --out "$work/paper_moves" --paper-moves
+second-look eval policy "$work/views" --policy "$weights" --compare "$work/paper_moves" --plots "$work"

@@ -51,7 +51,9 @@ class ViewCache:
         self.categories: dict[str, int] = manifest["categories"]  # training objects of each, commonest first
 
     @staticmethod
-    def create(folder: Path, encoder: str, layout: str, source: Mapping[str, Any], everything: Sequence[Subject]) -> "ViewCache":
+    def create(
+        folder: Path, encoder: str, layout: str, source: Mapping[str, Any], everything: Sequence[Subject]
+    ) -> "ViewCache":
         """Open the cache in `folder` if it is of the same views, or start one. `everything` is the whole source."""
         identity = {"encoder": encoder, "layout": layout, "source": source}
         if (folder / MANIFEST).exists():

@@ -9,9 +9,8 @@ import numpy as np
 
 from active_recognition_ros.geometry import Pose, bearing
 from active_recognition_ros.recognition.orbit import Orbit, nearest_distance
+from active_recognition_ros.sim.backends import open_room
 from active_recognition_ros.sim.furniture import catalogue
-from active_recognition_ros.sim.interface import Simulator
-from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
 from active_recognition_ros.sim.rooms import LARGEST_PIECE, Room, furnish
 from owod_ros.storage import digest
 from second_look_training.furniture_split import OUTDOORS, clutter, entries
@@ -49,13 +48,12 @@ class FurnishedRooms:
     @contextmanager
     def open(self, subject: Subject, number: int) -> Iterator[Stage]:
         room, hidden = self.room(subject, number)
-        with self._stage(room) as stage:
+        with self.stage(room) as stage:
             yield replace(stage, hidden=hidden)
 
     @contextmanager
-    def _stage(self, room: Room) -> Iterator[Stage]:
-        simulator: Simulator
-        with MujocoSimulator(room) as simulator:
+    def stage(self, room: Room) -> Iterator[Stage]:
+        with open_room(self.simulator, room) as simulator:
             simulator.reset(0)
             yield Stage(simulator, 0, room.items[0].centre, np.array(room.items[0].size))
 
@@ -65,10 +63,10 @@ class FurnishedRooms:
         orbit = Orbit(target.centre[:2], math.dist(room.start.xy, target.centre[:2]))
         azimuth = bearing(target.centre, room.start.xy)
         starts = np.array([orbit.position(azimuth + 0.05 * step, 0) for step in sorted(range(-8, 9), key=abs)])
-        with self._stage(room) as stage:
+        with self.stage(room) as stage:
             starts = starts[stage.simulator.clearance(starts) > 0.5]
             visible = [stage.look_from(start).sum() for start in starts]
-        with self._stage(replace(room, items=[target])) as stage:
+        with self.stage(replace(room, items=[target])) as stage:
             for start, pixels in zip(starts, visible, strict=True):
                 hidden = 1 - pixels / max(stage.look_from(start).sum(), 1)
                 if HIDDEN[0] <= hidden <= HIDDEN[1] and pixels >= 150:

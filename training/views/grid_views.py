@@ -37,7 +37,9 @@ class GridJob:
             with closing(Turntable(*self.load())) as turntable:
                 crops = [_crop(*turntable.view(*cell * STEP)) for cell in cells]
         except ValueError as error:
-            raise error if isinstance(error, InputError) else InputError(f"{self.subject.id}: cannot be drawn: {error}") from None
+            raise (
+                error if isinstance(error, InputError) else InputError(f"{self.subject.id}: cannot be drawn: {error}")
+            ) from None
         arrays = {"cells": cells, **encode(crops, encoder)}
         if self.occluded:
             rng = np.random.default_rng(int(self.name, 16))

@@ -36,6 +36,9 @@ class Scenarios(Protocol):
 
     def subjects(self) -> list[Subject]: ...
 
+    def belongs(self, subject: Subject) -> bool:
+        """Whether it has episodes. The others lend only their categories, as labels."""
+
     def open(self, subject: Subject, number: int) -> AbstractContextManager[Stage]:
         """The subject's `number`th episode, the same every time. Raises InputError if there can be none."""
 

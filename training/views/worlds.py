@@ -86,7 +86,9 @@ class OrbitWorld(GridWorld):
 
     def _proprioception(self) -> np.ndarray:
         start, previous, now = self._poses()
-        return orbit.proprioception(start, previous, now, self._graph.nearest[self.node].numpy(), self._graph.fill[self.node].numpy())
+        return orbit.proprioception(
+            start, previous, now, self._graph.nearest[self.node].numpy(), self._graph.fill[self.node].numpy()
+        )
 
 
 class CreepWorld(CachedWorld):
@@ -124,7 +126,9 @@ class CreepWorld(CachedWorld):
     def _proprioception(self) -> np.ndarray:
         distance = self._distance(self._position)
         ring = np.log(distance / self._nearest) / math.log(orbit.RING)
-        return creep.proprioception(self._last, self._offset(), ring, self._first_distance - distance, self._graph.fill[self.node].numpy())
+        return creep.proprioception(
+            self._last, self._offset(), ring, self._first_distance - distance, self._graph.fill[self.node].numpy()
+        )
 
     def _stride(self, metres: float | np.ndarray) -> np.ndarray:
         return self._position + metres * np.column_stack([np.cos(self._gaze[:, 0]), np.sin(self._gaze[:, 0])])

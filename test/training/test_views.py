@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import trimesh
+
+from active_recognition_ros.recognition import creep, orbit
+from active_recognition_ros.recognition.episode import run_episode
+from active_recognition_ros.recognition.strategies import fixation, scripted_orbit
+from active_recognition_ros.sim.meshes import read_mesh
+from active_recognition_ros.sim.turntable import Turntable
+from owod_ros.errors import InputError
+from second_look_training.views.cache import Shard, Subject, ViewCache, read_shard
+from second_look_training.views.furnished import FurnishedRooms
+from second_look_training.views.graph import ViewGraph
+from second_look_training.views.mesh_folder import list_meshes
+from second_look_training.views.room_views import RoomJob, is_hard, visiting
+from second_look_training.views.worlds import CreepWorld, OrbitWorld
+
+START = torch.zeros(1, dtype=torch.int64)
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".obj"])
+def test_a_mesh_stands_upright_and_is_upside_down_past_the_pole(tmp_path, suffix):
+    cone = trimesh.creation.cone(1, 3)
+    cone.visual = trimesh.visual.TextureVisuals(material=trimesh.visual.material.SimpleMaterial(diffuse=(200, 0, 0)))
+    scene = trimesh.Scene()
+    scene.add_geometry(cone, transform=trimesh.transformations.rotation_matrix(-np.pi / 2, (1, 0, 0)))  # tip to +y
+    scene.export(path := tmp_path / f"cone{suffix}")
+    parts, size = read_mesh(path)
+    assert size == pytest.approx((2, 2, 3), abs=0.01)
+    turntable = Turntable(parts, size)
+    (rgb, upright), (_, inverted) = turntable.view(0, 0), turntable.view(0, np.pi)
+    turntable.close()
+    assert np.nonzero(upright)[0].mean() > len(rgb) / 2 + 20 and np.nonzero(inverted)[0].mean() < len(rgb) / 2 - 20
+    red, green, _ = rgb[upright].mean(0)
+    assert red > 100 > 3 * green and (rgb[0] == 255).all()
+
+
+def test_shapenets_layout_gives_names_and_lasting_splits(tmp_path):
+    def add(*names):
+        for name in names:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).touch()
+
+    add(*(f"03001627/{n}/models/model_normalized.obj" for n in range(40)), "03001627/0/models/._model.obj")
+    with pytest.raises(InputError, match=r"taxonomy\.json"):
+        list_meshes(tmp_path)
+    (tmp_path / "taxonomy.json").write_text(json.dumps([{"synsetId": "03001627", "name": "chair,seat"}]))
+    before = list_meshes(tmp_path)
+    assert len(before) == 40 and {subject.split for subject in before} == {"train", "val", "test"}
+    add("trash_can/a.GLB", "trash_can/a.obj", "trash_can/notes.txt")
+    after = list_meshes(tmp_path)
+    assert [subject.category for subject in after.keys() - before.keys()] == ["trash can"]
+    assert {subject.category for subject in before} == {"chair"} and before.keys() < after.keys()
+
+
+def test_a_cache_of_another_encoder_is_not_added_to(tmp_path):
+    ViewCache.create(tmp_path, "one", "grid", {}, [])
+    with pytest.raises(InputError, match="made with encoder 'one', not 'two'"):
+        ViewCache.create(tmp_path, "two", "grid", {}, [])
+
+
+@pytest.fixture(scope="module")
+def room(recognizer, tmp_path_factory):
+    """A cache of one room with a half-hidden start, of which only the start is encoded."""
+    subject = Subject("Blend Swap CC-BY#kitchenChair", "chair", "test")
+    job, source = RoomJob(FurnishedRooms(), subject, 2, on_visit=True), {"simulator": "mujoco", "scenes": []}
+    cache = ViewCache.create(tmp_path_factory.mktemp("rooms"), recognizer.encoder.name, "rooms", source, [subject])
+    cache.write(Shard(job.name, subject, job.capture(recognizer.encoder)))
+    return cache, cache.path("test", job.name)
+
+
+def test_the_scripted_orbit_encodes_only_what_it_visits(room, recognizer):
+    cache, path = room
+    shard = read_shard(path)
+    assert is_hard(shard) and shard.arrays["hidden"] >= 0.5 and shard.arrays["encoded"].sum() == 1
+    with visiting(cache, shard, recognizer.encoder) as graph:
+        world, visited, moves = OrbitWorld(graph, START), set(), []
+        for step in run_episode(world, recognizer.agent, recognizer.concepts(["chair", "bed"]), scripted_orbit, 20):
+            visited.add(int(world.node))
+            moves += [] if step.move is None else [list(orbit.MOVES)[step.move]]
+    assert sum(move.startswith("orbit") for move in moves) == 5 and set(moves) <= {
+        "approach",
+        "orbit_left",
+        "orbit_right",
+    }
+    assert graph.fill[world.node] > 0.4 > graph.fill[0] and step.belief[0, 0] > 0.9
+    assert set(np.flatnonzero(read_shard(path).arrays["encoded"])) == visited
+
+
+def test_the_papers_moves_creep_and_can_lose_sight_of_the_target(room, recognizer):
+    graph, names = ViewGraph.of([read_shard(room[1])]), list(creep.MOVES)
+    world = CreepWorld(graph, START)
+    for turns in range(1, 5):
+        world.move(torch.tensor([names.index("turn_left")]))
+        views = world.observe()
+        assert bool(views.seen) == (turns < 4) and views.proprioception[0, 0, 3] == pytest.approx(-turns, abs=1e-4)
+    assert names[fixation(views, world.allowed()[:, None], None)] == "turn_right"
+    world.move(torch.tensor([names.index("move_forward")]))
+    assert world.travelled == 0.25

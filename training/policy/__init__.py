@@ -1,0 +1,1 @@
+"""Trains, calibrates and scores the recognition agent on view caches."""

@@ -1,0 +1,117 @@
+"""Trains the fusion and the policy on a view cache (Fan et al., sections 4.2 and 4.3)."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import torch
+from torch.nn import functional
+from tqdm import trange
+
+from active_recognition_ros.recognition.agent import Agent
+from active_recognition_ros.recognition.concepts import Concepts
+from active_recognition_ros.recognition.episode import run_episode
+from active_recognition_ros.recognition.strategies import MoveChooser, random_move
+from owod_ros.errors import InputError
+from owod_ros.storage import digest
+from second_look_training.policy.checkpoints import Checkpoints
+from second_look_training.policy.drills import Drill, Drills
+from second_look_training.policy.imitation import Imitation
+from second_look_training.policy.ppo import Ppo, label_logits
+from second_look_training.views.cache import ViewCache
+
+WARM_UP = 40  # iterations that train only the fusion, so that the policy's reward has settled
+SAVE_EVERY = 20
+RATE = 2e-3
+
+
+@dataclass(frozen=True)
+class Settings:
+    move_set: str
+    design: str = "cues"
+    imitation: int = 0  # iterations before PPO
+    iterations: int = 300  # of PPO
+    episodes: int = 64  # of each fold, an iteration
+    travel_cost: float = 0.0  # of reward, a metre
+    seed: int = 0
+
+
+# Chosen on the validation objects.
+RECIPES = {
+    "grid": Settings("grid", imitation=400, iterations=150),
+    "orbit": Settings("orbit", imitation=200, iterations=30, travel_cost=0.06),
+    "paper": Settings("paper", "paper", iterations=60),
+}
+
+
+def settings_for(
+    cache: ViewCache, paper_moves: bool, design: str | None, iterations: int | None, seed: int
+) -> Settings:
+    """`iterations` scales the recipe to that many in all. The paper's designs and moves are trained by PPO alone."""
+    if paper_moves and cache.layout != "rooms":
+        raise InputError(f"--paper-moves: {cache.folder} is a grid, and those moves are for rooms")
+    recipe = RECIPES["paper" if paper_moves else "orbit" if cache.layout == "rooms" else "grid"]
+    design, usual = design or recipe.design, recipe.imitation + recipe.iterations
+    total = iterations or usual
+    imitation = total * recipe.imitation // usual if design == "cues" else 0
+    return replace(recipe, design=design, imitation=imitation, iterations=total - imitation, seed=seed)
+
+
+def base_classes(cache: ViewCache, choice: Sequence[str]) -> list[str]:
+    """`choice` is the classes' names, or "all", or how many of the commonest to take. Empty means ten at most."""
+    trainable = [name for name, count in cache.categories.items() if count]
+    if not choice or choice == ["all"]:
+        return trainable if choice else trainable[:10]
+    if len(choice) == 1 and choice[0].isdecimal():
+        if not 1 <= int(choice[0]) <= len(trainable):
+            raise InputError(
+                f"--base: {choice[0]} is not from 1 to {len(trainable)}, the classes with training objects"
+            )
+        return trainable[: int(choice[0])]
+    if wrong := [name for name in choice if name not in trainable]:
+        raise InputError(f"--base: {cache.folder} has no training objects of {wrong[0]!r}")
+    return list(dict.fromkeys(choice))
+
+
+def train_agent(cache: ViewCache, concepts: Concepts, settings: Settings, checkpoint: Path) -> Agent:
+    """`concepts` has the base classes as its labels. A run that was stopped goes on from `checkpoint`."""
+    torch.manual_seed(settings.seed)
+    base = concepts.embeddings[: len(concepts.labels)].clone()
+    agent = Agent(cache.encoder_name, settings.move_set, settings.design, base)
+    shards = [path.name for path in cache.paths("train")]
+    agent.record = {**asdict(settings), "base_classes": list(concepts.labels), "shards": len(shards)}
+    drills, ppo = Drills(agent, cache, concepts), Ppo(agent, settings.travel_cost)
+    optimizer = torch.optim.AdamW([*agent.fusion.parameters(), *agent.policy.parameters()], RATE, weight_decay=0.1)
+    checkpoints = Checkpoints(checkpoint, {**agent.record, "views": digest(cache.manifest, shards)}, agent, optimizer)
+
+    imitation = Imitation(agent, drills.graph, concepts, settings.travel_cost)
+
+    total, done = WARM_UP + settings.imitation + settings.iterations, checkpoints.resume()
+    progress = trange(done, total, initial=done, total=total, desc="training")
+    for iteration in progress:
+        torch.manual_seed(int(digest(settings.seed, iteration), 16))  # so that a resumed run gives the same result
+        optimizer.param_groups[0]["lr"] = RATE * (1 - 0.9 * iteration / total)
+        if iteration < WARM_UP:
+            for fold in drills.folds:
+                _train_fusion(agent, drills.draw(fold, settings.episodes), random_move, optimizer)
+        else:
+            learner = imitation if iteration < WARM_UP + settings.imitation else ppo
+            batches = [learner.collect(drills.draw(fold, settings.episodes)) for fold in drills.folds]
+            progress.set_postfix(learner.update(torch.cat(batches), optimizer), refresh=False)
+            fold = drills.folds[iteration % len(drills.folds)]
+            choose = agent.best_move if iteration % 2 else random_move
+            _train_fusion(agent, drills.draw(fold, 2 * settings.episodes), choose, optimizer)
+        if (iteration + 1) % SAVE_EVERY == 0:
+            checkpoints.save(iteration + 1)
+    drills.finish()
+    return agent.eval()
+
+
+def _train_fusion(agent: Agent, drill: Drill, choose: MoveChooser, optimizer: torch.optim.Optimizer) -> None:
+    """One step on Eq. 2, with episodes of a random length."""
+    moves = int(torch.randint(1, drill.world.steps + 1, ()))
+    *_, last = run_episode(drill.world, agent, drill.concepts, choose, moves)
+    last.views.proprioception[: len(drill.truth) // 4] = 0  # as for photographs
+    optimizer.zero_grad()
+    functional.cross_entropy(label_logits(agent, last.views, drill.concepts), drill.truth).backward()
+    optimizer.step()
