@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from active_recognition_ros.recognition.confidence import Answer
 from active_recognition_ros.recognition.recognizer import Recognizer
 from active_recognition_ros.robot.goal import Goal, Report
 from active_recognition_ros.robot.interface import Outcome
-from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.robot.limits import MOTIONS, Limits
 from active_recognition_ros.robot.mission import Mission
 from active_recognition_ros.ros.markers import to_markers
 from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
@@ -32,7 +33,8 @@ from second_look.msg import Hypothesis
 
 @dataclass(frozen=True)
 class RecognizerSettings:
-    policy: str = setting("", "A folder made by `train policy`. Default: the shipped one.")
+    policy: str = setting("", "A shipped policy's name, or a folder made by `train policy`. Default: by `motion`.")
+    strategy: str = setting("learned", "How moves are chosen.", choices=("learned", "scripted", "random"))
     episodes: str = setting("", "A folder in which to save each episode. Default: none is saved.")
 
 
@@ -60,8 +62,11 @@ class RecognizerNode(ModelNode):
                 Path(self._settings.episodes).expanduser().mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise InputError(f"episodes: {error.filename}: {error.strerror}") from None
-        policy = Path(self._settings.policy).expanduser() if self._settings.policy else None
-        self._recognizer = Recognizer(policy, self.model_settings.device, self.model_settings.threads)
+        own, shared, moves = self._settings, self.model_settings, MOTIONS[self._limits.motion]
+        recognizer = Recognizer(expanduser(own.policy) or moves, shared.device, shared.threads, own.strategy)
+        if recognizer.agent.move_set != moves:
+            raise InputError(f"policy: it makes {recognizer.agent.move_set} moves, and this robot needs {moves} moves")
+        self._recognizer = recognizer
         self.get_logger().info(f"{self._recognizer.encoder.name} on {self._recognizer.encoder.device}")
         self._server = self._server or ActionServer(
             self,

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 from action_msgs.msg import GoalStatus
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from lifecycle_msgs.msg import Transition
 from sensor_msgs.msg import Image, JointState
 from trajectory_msgs.msg import JointTrajectory
@@ -203,3 +203,19 @@ def test_a_head_alone_centres_the_target_within_its_limits(start, studio):
     assert (result.outcome, result.steps, result.position.header.frame_id) == (Result.UNSURE, 1, "base_link")
     assert stage.feedback[-1].move == "centre" and trajectories[0].points[0].positions[0] == -0.3
     assert joints[-1].position[0] == pytest.approx(-0.3) and joints[-1].position[1] > 0.1
+
+
+def test_a_wrist_camera_is_sent_viewpoints_in_its_workspace_and_waited_for(start):
+    stage = start("wrist", workspace_max=[1.0, 2.5, 1.5])
+    viewpoints, poses = hear(stage, PoseStamped, "viewpoint"), hear(stage, PoseStamped, "camera_pose")
+    result = stage.run(max_steps=1).result
+    assert (result.outcome, result.steps, result.top[0].label) == (Result.UNSURE, 1, "chair"), result.message
+    (viewpoint,) = viewpoints
+    assert viewpoint.header.frame_id == "base_link" and viewpoint.pose.position.x <= 1
+    assert poses[-1].pose.position == viewpoint.pose.position and result.distance > 0.5
+
+
+def test_a_policy_for_another_kind_of_robot_fails_at_start_up(sandbox):
+    sandbox.start("recognizer", {"policy": "grid"})
+    with pytest.raises(ChildProcessError, match="makes grid moves, and this robot needs orbit"):
+        sandbox.wait(lambda: False, 120)
