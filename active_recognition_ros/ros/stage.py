@@ -116,7 +116,7 @@ class Stage:
         ending = handle.get_result_async()
         self.until(lambda: ending.done() or (self.commands and self.commands[-1][1].linear.x > 0.1))
         if ending.done():
-            raise RuntimeError(f"the goal ended before it drove: {ending.result().result.message}")
+            raise ChildProcessError(f"the goal ended before it drove: {ending.result().result.message}")
         return handle, ending
 
     def _goal(self, **fields: Any) -> Recognize.Goal:

@@ -12,6 +12,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from tqdm import tqdm
 
+from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.processes import Sandbox
 from active_recognition_ros.ros.recognizer_node import RecognizerNode
 from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
@@ -22,7 +23,15 @@ from owod_ros.ros.node import run_node
 from second_look.msg import DetectionArray
 
 STALE = {"stale camera": "image", "stale odometry": "odom", "stale pose": "joint_states"}
-EVENTS = ("cancel", "a new goal", "deactivation", "an exception", *STALE, "SIGINT", "SIGTERM")
+EVENTS = {  # with the outcome and some words of the message that each must give
+    "cancel": (Outcome.CANCELED, "canceled"),
+    "a new goal": (Outcome.PREEMPTED, "new goal"),
+    "deactivation": (Outcome.PREEMPTED, "deactivated"),
+    "an exception": (Outcome.ERROR, "planted"),
+    **{event: (Outcome.SENSOR_STALE, f"relayed/{topic}") for event, topic in STALE.items()},
+    "SIGINT": (Outcome.PREEMPTED, "shut down"),
+    "SIGTERM": (Outcome.PREEMPTED, "shut down"),
+}
 MODULE = "active_recognition_ros.ros.stop_latency"  # the recognizer, but with a fault that SIGUSR1 sets off
 
 
@@ -35,7 +44,12 @@ def measure_stops(room: Room, trials: int) -> list[dict[str, Any]]:
         stage.until(lambda: detections.latest)
         rows = []
         for event in tqdm(EVENTS, unit="event"):
-            delays = [1000 * stop_by(stage, event, SensorSettings())[0] for _ in range(trials)]
+            delays = []
+            for _ in range(trials):
+                seconds, response = stop_by(stage, event, SensorSettings())
+                if EVENTS[event][1] not in response.result.message:
+                    raise ChildProcessError(f"{event} did not stop it; is the machine busy? {response.result.message}")
+                delays.append(1000 * seconds)
             rows.append({"event": event, "trials": trials, "median ms": median(delays), "worst ms": max(delays)})
         return rows
 

@@ -17,7 +17,7 @@ from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.processes import Sandbox
 from active_recognition_ros.ros.ros_robot import SensorSettings
 from active_recognition_ros.ros.stage import RELAYED, Stage
-from active_recognition_ros.ros.stop_latency import MODULE, stop_by
+from active_recognition_ros.ros.stop_latency import EVENTS, MODULE, stop_by
 from active_recognition_ros.story import Story
 from owod_ros.ros.node import to_seconds
 from second_look.action import Recognize
@@ -97,21 +97,9 @@ def test_a_move_gives_feedback_markers_and_a_saved_episode(stage):
     assert [look.move for look in story.looks] == [feedback.move for feedback in stage.feedback]
 
 
-@pytest.mark.parametrize(
-    ("event", "outcome", "cause"),
-    [
-        ("cancel", Outcome.CANCELED, "canceled"),
-        ("a new goal", Outcome.PREEMPTED, "new goal"),
-        ("deactivation", Outcome.PREEMPTED, "deactivated"),
-        ("an exception", Outcome.ERROR, "planted"),
-        ("stale camera", Outcome.SENSOR_STALE, "image"),
-        ("stale odometry", Outcome.SENSOR_STALE, "odom"),
-        ("stale pose", Outcome.SENSOR_STALE, "joint_states"),
-        ("SIGINT", Outcome.PREEMPTED, "shut down"),
-        ("SIGTERM", Outcome.PREEMPTED, "shut down"),
-    ],
-)
-def test_the_robot_stops_on(shared_stage, event, outcome, cause):
+@pytest.mark.parametrize("event", EVENTS)
+def test_the_robot_stops_on(shared_stage, event):
+    outcome, cause = EVENTS[event]
     _, response = stop_by(shared_stage, event, SensorSettings(**PATIENT))  # it waits for the zero command
     assert (response.status, response.result.outcome) == (status_of(outcome), outcome)
     assert cause in response.result.message and shared_stage.commands[-1][1] == Twist()
