@@ -21,7 +21,7 @@ from second_look_training.views.worlds import WORLDS
 LABEL_COUNTS = (1, 2, 3, 5, 10, 20, 48)
 GOALS = 900
 EPISODES = 12  # a goal
-ABSENT_SHARE = 0.4  # of goals, whose labels do not hold the true class
+ABSENT_SHARE = 0.5  # of goals, whose labels do not hold the true class
 UNLISTED_SHARE, NEAR_MISS_SHARE = 0.6, 0.3  # of those
 BOLDNESS = (1.4, 1.3, 1.2, 1.1, 1.0)
 LEVELS = (0.8, 0.9, 0.95)
@@ -47,7 +47,7 @@ def calibrate(agent: Agent, looks: Mapping[str, Look], vocabulary: Vocabulary, n
     evidence, truth = _goals(agent, looks, vocabulary, names, np.random.default_rng(seed))
     agent.calibration = calibration = Calibration()
     calibration.typical.fill_(evidence.labels.amax(1).median())
-    optimizer = torch.optim.LBFGS(calibration.parameters(), max_iter=60, line_search_fn="strong_wolfe")
+    optimizer = torch.optim.LBFGS(calibration.parameters(), max_iter=100, line_search_fn="strong_wolfe")
     initial = parameters_to_vector(calibration.parameters()).detach()
 
     def closure() -> float:
@@ -55,7 +55,7 @@ def calibrate(agent: Agent, looks: Mapping[str, Look], vocabulary: Vocabulary, n
         change = parameters_to_vector(calibration.parameters()) - initial
         # A few easy objects could otherwise be fitted with infinite confidence.
         loss = functional.nll_loss(calibration(evidence), truth) + (
-            1e-2 * change[:2].square().sum() + 5e-5 * change.square().sum()
+            1e-2 * change[:2].square().sum() + 1e-5 * change.square().sum()
         )
         loss.backward()
         return loss.item()

@@ -30,7 +30,7 @@ def evaluate_grid(
     choosers: dict[str, MoveChooser] = {"random": random_move, "largest step": largest_step, "ours": agent.best_move}
 
     def run(shard: Shard, agent: Agent, choose: MoveChooser) -> tuple[Quiz, Trace]:
-        torch.manual_seed(int(shard.name, 16))
+        torch.default_generator.manual_seed(int(shard.name, 16))
         graph = ViewGraph.of([shard])
         quiz = Quiz(concepts, graph.truth(graph.starts(), concepts.labels))
         return quiz, quiz.run(GridWorld(graph, graph.starts()), agent, choose, GridWorld.steps)

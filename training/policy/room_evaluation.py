@@ -95,7 +95,7 @@ def _methods(agent: Agent, others: Mapping[str, Agent]) -> dict[str, tuple[Agent
 
 
 def _run(shard: Shard, graph: ViewGraph, quiz: Quiz, agent: Agent, choose: MoveChooser, stop: float | None) -> Trace:
-    torch.manual_seed(int(shard.name, 16))
+    torch.default_generator.manual_seed(int(shard.name, 16))
     world = WORLDS[agent.move_set](graph, START)
     if choose is scripted_orbit and isinstance(world, OrbitWorld):
         return quiz.run(
