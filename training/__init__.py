@@ -1,3 +1,3 @@
 """Offline work: data sets, view caches, PPO and evaluation. Installed as `second_look_training`."""
 
-import owod_ros  # noqa: F401  (turns telemetry off)
+import active_recognition_ros  # noqa: F401  (sets the libraries up)

@@ -13,6 +13,7 @@ from active_recognition_ros.recognition.encoder import Encoder
 from owod_ros.detection.vocabulary import name_key, nouns
 
 TOP_K = 5
+SHARPNESS = 100.0  # from cosines to logits before any calibration, as in CLIP
 # Cosines of texts, on a scale from unrelated nouns (0) to equal ones (1). Less is asked of a label's nearest noun.
 SYNONYM, NEAREST_SYNONYM = 0.78, 0.55
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from active_recognition_ros.recognition.concepts import Concepts
+from active_recognition_ros.recognition.concepts import SHARPNESS, Concepts
 from owod_ros.errors import InputError
 
 DEFAULT_MIN_CONFIDENCE = 0.9
@@ -37,7 +37,7 @@ class Calibration(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.log_sharpness = nn.Parameter(torch.tensor(math.log(100.0)))
+        self.log_sharpness = nn.Parameter(torch.tensor(math.log(SHARPNESS)))
         self.gain_per_view = nn.Parameter(torch.tensor(0.0))
         self.none_weights = nn.Parameter(torch.tensor([0.0, 1, 0, 0, 0, 0, 0]))
         self.typical = nn.Buffer(torch.tensor(0.0))  # cosine of the best label

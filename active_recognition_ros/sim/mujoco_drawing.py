@@ -1,13 +1,11 @@
 """Draws parts with MuJoCo, with no display. Import MuJoCo from here, so that it is set up first."""
 
 import contextlib
-import os
 from collections.abc import Sequence
 
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
-os.environ.setdefault("MUJOCO_GL", "egl")
 # Triton, which torch loads on demand, crashes the process if it comes after Mesa's own LLVM.
 with contextlib.suppress(ImportError):
     import triton  # noqa: F401

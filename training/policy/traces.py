@@ -8,12 +8,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from active_recognition_ros.recognition.agent import Agent
-from active_recognition_ros.recognition.concepts import Concepts
+from active_recognition_ros.recognition.concepts import SHARPNESS, Concepts
 from active_recognition_ros.recognition.confidence import verdicts
 from active_recognition_ros.recognition.episode import run_episode
 from active_recognition_ros.recognition.strategies import MoveChooser
 from active_recognition_ros.recognition.views import Views
-from second_look_training.policy.ppo import SHARPNESS
 from second_look_training.views.worlds import CachedWorld
 
 
