@@ -16,6 +16,7 @@ from owod_ros.detection.detector import Detector
 from owod_ros.runtime.image import choose_device
 from second_look_cli.output import print_table
 from second_look_training.bench.contestants import contests
+from second_look_training.bench.decision import time_decision
 from second_look_training.bench.race import make_frame, peak_megabytes, race
 
 CROP = (240, 240)
@@ -31,6 +32,7 @@ def bench(options: Namespace) -> None:
 
     show_help = partial(subprocess.run, [sys.executable, "-P", "-m", "second_look_cli", "--help"], capture_output=True)
     system = {"--help, s": median(timeit.repeat(show_help, number=1, repeat=5))}
+    system |= {f"fusion, stop rule and policy with {count} labels, ms": time_decision(count) for count in (49, 1000)}
     if importlib.util.find_spec("rclpy"):
         from active_recognition_ros.ros.timing import time_nodes
 
