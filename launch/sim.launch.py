@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription
-from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, ThisLaunchFileDir
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution, PythonExpression, ThisLaunchFileDir
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -22,6 +22,7 @@ def generate_launch_description() -> LaunchDescription:
     parameters = {
         name: ParameterValue(LaunchConfiguration(name), value_type=kind) for name, (kind, *_) in OPTIONS.items()
     }
+    root = PythonExpression(["'' if '", LaunchConfiguration("namespaced_tf"), "'.lower() == 'true' else '/'"])
     return LaunchDescription(
         [
             *(
@@ -34,6 +35,7 @@ def generate_launch_description() -> LaunchDescription:
                 executable="sim_bridge",
                 namespace=LaunchConfiguration("namespace"),
                 parameters=[parameters],
+                remappings=[(f"/{name}", [root, name]) for name in ("tf", "tf_static")],
                 output="screen",
             ),
         ]

@@ -40,7 +40,7 @@ def demo(options: Namespace) -> int:
         item, visited = item_at(room, story.target) or room.items[0], [look.pose for look in story.looks]
         return next(new_spots(room, item, visited, (2.2, 2.8)), room.start)
 
-    story, report, later = run_demo(room, classes, labels, getattr(options, "simulator", "mujoco"), new_spot)
+    story, report, later = run_demo(room, classes, labels, options.simulator, new_spot)
     story.verdict, story.right = judge(room, report)
     print(f"{story.verdict}\n{report.steps} moves, {report.distance:.1f} m: {report.message}")
     story.verdict += ". The detector has learned it." if report.learned else ""

@@ -45,9 +45,10 @@ def run_demo(
     with tempfile.TemporaryDirectory() as scratch, Sandbox(Path(scratch)) as sandbox:
         room.save(scene := Path(scratch, "room.json"))
         _log.info("starting sim_bridge, detector and recognizer")
-        sandbox.start("sim_bridge", {"scene": str(scene), "simulator": simulator})
-        sandbox.start("detector", {"classes": list(classes), "threshold": THRESHOLD})
-        sandbox.start("recognizer")
+        # On the simulator's own clock, a busy computer only slows the demo down.
+        sandbox.start("sim_bridge", {"scene": str(scene), "simulator": simulator, "clock_speed": 1.0})
+        sandbox.start("detector", {"classes": list(classes), "threshold": THRESHOLD, "use_sim_time": True})
+        sandbox.start("recognizer", {"use_sim_time": True})
         recorder, client = Recorder(sandbox), ActionClient(sandbox.node, Recognize, "recognize")
         story, reset = recorder.story, sandbox.node.create_client(Trigger, "sim_bridge/reset")
 
@@ -68,7 +69,7 @@ def run_demo(
         sent = client.send_goal_async(goal, recorder.on_feedback)
         wait(sent.done, 20, "the goal was not accepted")
         finished = sent.result().get_result_async()
-        wait(finished.done, 2 * SECONDS + 30, "no result came")
+        wait(finished.done, 5 * SECONDS, "no result came")
         report, later = to_report(finished.result().result), None
         story.target = report.position
         fresh_moment()
@@ -99,6 +100,7 @@ class Recorder:
     def on_feedback(self, message: Any) -> None:
         feedback = message.feedback
         self.story.looks.append(Look(feedback.move, _pairs(feedback.top), self.story.path[-1]))
+        self._record()  # the view itself, before the robot turns away
         guesses = ", ".join(f"{label} {score:.0%}" for label, score in _pairs(feedback.top)[:3])
         _log.info("step %d, %-13s %s", feedback.step, f"{feedback.move}:", guesses)
 
@@ -108,9 +110,15 @@ class Recorder:
 
     def _on_detections(self, message: DetectionArray) -> None:
         stamp = to_seconds(message.header.stamp)
-        if stamp >= self.since and self.story.path and (image := self._images.nearest(stamp, tolerance=0.01)):
-            self.story.add_frame(decode_colour(image), from_message(message))
-            self.since = stamp + FRAME_GAP
+        if self.story.path and (image := self._images.nearest(stamp, tolerance=0.01)):
+            self._newest = image, message
+            if stamp >= self.since:
+                self._record()
+                self.since = stamp + FRAME_GAP
+
+    def _record(self) -> None:
+        image, message = self._newest
+        self.story.add_frame(decode_colour(image), from_message(message))
 
 
 def _describe(moment: Moment) -> None:

@@ -23,6 +23,7 @@ def test_the_simulation_launches_detects_and_plans_a_move(sandbox, studio, tmp_p
     client = ActionClient(sandbox.node, Recognize, f"/{namespace}/recognize")
     arguments = {"namespace": namespace, "robot": robot, "scene": "room.json", "classes": "table,chair"}
     arguments |= {"dry_run": "true", "use_sim_time": "true", "clock_speed": "1.0"}
+    arguments["namespaced_tf"] = str(robot == "turtlebot4")
     command = ["ros2", "launch", "second_look", "sim.launch.py", *(f"{k}:={v}" for k, v in arguments.items())]
     with subprocess.Popen(command, cwd=tmp_path) as process:
         try:
