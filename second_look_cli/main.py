@@ -34,6 +34,11 @@ def names(text: str) -> list[str]:
     return found
 
 
+def policy(text: str) -> Path | str:
+    """The user's own folder comes before a shipped policy of the same name."""
+    return Path(text) if Path(text, "model.json").exists() else text
+
+
 def ranged(kind: type, low: float, high: float = float("inf")) -> Callable[[str], Any]:
     def number(text: str) -> Any:
         if not low <= (value := kind(text)) <= high:
@@ -48,7 +53,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--device": {"default": "auto", "help": "auto, cpu, cuda or cuda:N"},
     "--profile": {"default": "default", "choices": ("default", "fast", "exact"), "help": "speed against accuracy"},
     "--model": {"type": Path, "metavar": "DIR", "help": "a folder made by `train detector`"},
-    "--policy": {"metavar": "NAME|DIR", "help": "orbit, grid or grid_clip, or a folder made by `train policy`"},
+    "--policy": {
+        "type": policy,
+        "metavar": "NAME|DIR",
+        "help": "orbit, grid or grid_clip, or a folder made by `train policy`",
+    },
     "--classes": {"type": names, "default": [], "metavar": "a,b", "help": "the known classes"},
     "--threshold": {"type": ranged(float, 0, 1), "metavar": "T", "help": "the least score; 0 gives the best 100 boxes"},
     "--seed": {"type": ranged(int, 0, 2**31), "default": 0, "metavar": "N"},
@@ -133,7 +142,9 @@ def build_parser() -> Parser:
     command = add(evaluate, "policy", "score a policy on cached views", "policy:evaluate", "--policy --device --json")
     command.add_argument("views", type=Path, metavar="VIEWS", help="a folder made by `views`")
     command.add_argument("--split", default="test", choices=("train", "val", "test"))
-    command.add_argument("--compare", nargs="+", default=[], metavar="POLICY", help="more policies, a row each")
+    command.add_argument(
+        "--compare", type=policy, nargs="+", default=[], metavar="POLICY", help="more policies, a row each"
+    )
     command.add_argument("--plots", type=Path, metavar="DIR", help="save accuracy by step and by viewpoint")
 
     command = add(

@@ -66,7 +66,7 @@ def evaluate(options: Namespace) -> None:
     from second_look_training.policy.room_evaluation import evaluate_rooms
 
     cache = ViewCache(options.views)
-    agent, others = _agent_for(cache, options.policy), {name: _agent_for(cache, name) for name in options.compare}
+    agent, others = _agent_for(cache, options.policy), {str(name): _agent_for(cache, name) for name in options.compare}
     if options.plots:
         options.plots.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
@@ -88,7 +88,8 @@ def evaluate_nodes(options: Namespace) -> None:
     from second_look_training.policy import node_evaluation
 
     cache = ViewCache(options.views)
-    agent, policy = _agent_for(cache, options.policy), options.policy or DEFAULT_POLICY
+    agent = _agent_for(cache, options.policy)
+    policy = str(options.policy.resolve()) if isinstance(options.policy, Path) else options.policy or DEFAULT_POLICY
     with (
         tempfile.TemporaryDirectory() as scratch,
         Sandbox(Path(scratch)) as sandbox,
@@ -111,7 +112,7 @@ def evaluate_encoder(options: Namespace) -> None:
     print_rows(evaluate_encoders(dataset, encoders), options.json)
 
 
-def _agent_for(cache: ViewCache, policy: str | None) -> Agent:
+def _agent_for(cache: ViewCache, policy: Path | str | None) -> Agent:
     policy = policy or (
         "grid" if cache.layout == "grid" and cache.encoder_name == DEFAULT_ENCODER else SHIPPED_FOR[cache.layout]
     )

@@ -22,7 +22,7 @@ from owod_ros.ros.node import to_seconds
 from second_look.action import Recognize
 from second_look.msg import DetectionArray
 
-THRESHOLD = 0.02  # the target is pointed out among the boxes, so spare ones do no harm
+THRESHOLD = 0.003  # small objects score this low; the target is pointed out, so spare boxes do no harm
 PATIENCE = 900.0  # seconds, on a machine so busy that the simulated clock crawls
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.encoder import crop
-from second_look_cli.main import main
+from second_look_cli.main import build_parser, main
 from second_look_training.policy import calibration, training
 
 
@@ -99,11 +99,13 @@ def test_the_fast_encoder_scores_as_float32_does(run, data):
 
 def test_a_calibration_on_photographs_is_stored_and_used(run, data, tmp_path, monkeypatch):
     monkeypatch.setattr(calibration, "GOALS", 60)
-    run("calibrate", data, "--out", tmp_path / "mine")
-    mine, shipped = Agent.load(tmp_path / "mine"), Agent.load()
+    monkeypatch.chdir(tmp_path)
+    run("calibrate", data, "--out", "grid_clip")  # a folder that is named like a shipped policy
+    mine, shipped = Agent.load(tmp_path / "grid_clip"), Agent.load()
+    assert build_parser().parse_args(["recognize", "a.png", "--policy", "grid_clip"]).policy.is_dir()
     assert mine.fusion.score.weight.equal(shipped.fusion.score.weight)
     assert mine.calibration.typical != shipped.calibration.typical
-    rows = json.loads(run("eval", "confidence", data, "--policy", tmp_path / "mine", "--json").out)
+    rows = json.loads(run("eval", "confidence", data, "--policy", "grid_clip", "--json").out)
     assert rows[0]["precision"] == 100 and rows[0]["confident"] > 50 > rows[-1]["confident"]
 
 

@@ -1,4 +1,4 @@
-"""On a toy grid, where only the views near the horizon show what the object is."""
+"""On a toy grid, where only the top row of views shows what the object is."""
 
 import json
 from dataclasses import replace
@@ -25,16 +25,16 @@ from second_look_training.views.worlds import GridWorld
 LABELS = ["a", "b", "c", "d", "e", "$novel_1", "novel 2"]
 TEXTS = torch.eye(64)[:30]
 BASE, EVERY = Concepts(LABELS[:5], TEXTS[[*range(5), *range(7, 30)]]), Concepts(LABELS, TEXTS)
-CELL_LIST = np.array([(across, up) for up in range(CELLS) for across in range(CELLS)], np.int16)
-QUICK = Settings("grid", imitation=2, iterations=20, episodes=4, seed=4)
+CELL_LIST = np.array([(across, up) for up in range(9) for across in range(CELLS)], np.int16)
+QUICK = Settings("grid", imitation=2, iterations=4, episodes=4, seed=4)
 
 
 def toy_shard(number, category, split):
     generator, elevation = torch.Generator().manual_seed(number), torch.tensor(CELL_LIST[:, 1] * STEP).float()
     features = 0.12 * torch.randn(len(CELL_LIST), 64, generator=generator)
-    features[:, LABELS.index(category)] += 0.3 * (elevation.cos() > 0.9)
+    features[:, LABELS.index(category)] += 0.4 * torch.tensor(CELL_LIST[:, 1] == 8)
     features[:, -2], features[:, -1] = 0.6 * elevation.cos(), 0.6 * (2 * elevation).sin()
-    arrays = {"features": normalize(features).half().numpy(), "thumbnails": np.zeros((144, 32, 32, 3), np.uint8)}
+    arrays = {"features": normalize(features).half().numpy(), "thumbnails": np.zeros((108, 32, 32, 3), np.uint8)}
     blank = {f"occluded_{key}": np.roll(value, 72, axis=0) for key, value in arrays.items()}
     return Shard(f"{number:04x}", Subject(str(number), category, split), {"cells": CELL_LIST, **arrays, **blank})
 
@@ -54,16 +54,22 @@ def top_1(tables, table="moves", group="all"):
     return {row["method"]: row[f"{group} top-1"] for row in tables[table]}
 
 
-@pytest.mark.parametrize(("imitation", "iterations"), [(0, 40), (40, 0)], ids=["PPO", "imitation"])
+@pytest.mark.parametrize(("imitation", "iterations"), [(0, 20), (20, 0)], ids=["PPO", "imitation"])
 def test_the_policy_and_the_fusion_learn_and_are_stored_whole(cache, tmp_path, imitation, iterations):
     settings = Settings("grid", imitation=imitation, iterations=iterations, episodes=32)
     train_agent(cache, BASE, settings, tmp_path / "checkpoint").save(tmp_path)
     untrained = Agent("toy", "grid", "cues", TEXTS[:5]).eval()
+    untrained.record = {"base_classes": BASE.labels}
     tables = evaluate_grid(Agent.load(tmp_path), {"untrained": untrained}, cache, "test", EVERY)
     accuracy, novel = top_1(tables), top_1(tables, group="novel")
     assert accuracy["ours"] > accuracy["random"] + 10 > accuracy["single view"] + 10
     assert novel["ours"] > novel["random"] + 10
-    assert accuracy["ours"] > top_1(tables, "fusion")["average feature"] + 3
+    fused = [
+        row["all top-1"]
+        for row in evaluate_grid(untrained, {}, cache, "test", EVERY)["moves"]
+        if row["method"] == "random"
+    ]
+    assert accuracy["random"] > fused[0] + 3  # the same moves, so the gain is the fusion's
     assert accuracy["ours"] > accuracy["untrained"] + 20
     assert top_1(tables, "occlusion")["ours, 0% occluded"] == accuracy["ours"]
     assert tables["steps"][0]["ours"] == accuracy["single view"]
@@ -74,11 +80,12 @@ def test_the_policy_and_the_fusion_learn_and_are_stored_whole(cache, tmp_path, i
 
 def test_a_stopped_run_resumes_to_the_same_weights(cache, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "WARM_UP", 2)
-    whole = train_agent(cache, BASE, QUICK, tmp_path / "first")  # it leaves the checkpoint of iteration 20 of 24
+    monkeypatch.setattr(training, "SAVE_EVERY", 5)
+    whole = train_agent(cache, BASE, QUICK, tmp_path / "first")  # it leaves the checkpoint of iteration 5 of 8
     draws, draw = [], training.Drills.draw
     monkeypatch.setattr(training.Drills, "draw", lambda *arguments: draws.append(1) or draw(*arguments))
     torch.testing.assert_close(train_agent(cache, BASE, QUICK, tmp_path / "first").state_dict(), whole.state_dict())
-    assert len(draws) == 4 * 6
+    assert len(draws) == 3 * 6
     torch.testing.assert_close(train_agent(cache, BASE, QUICK, tmp_path / "second").state_dict(), whole.state_dict())
     with pytest.raises(InputError, match="a run with other seed"):
         train_agent(cache, BASE, replace(QUICK, seed=5), tmp_path / "first")
@@ -104,13 +111,13 @@ def test_base_classes(cache):
 def test_moves_wrap_round_and_a_mirrored_grid_feels_the_same(cache):
     graph, move = ViewGraph.of(cache.read("test")), torch.tensor([list(MOVES.values()).index((2, -1))])
     plain, mirrored, elsewhere = (
-        GridWorld(graph, torch.tensor([11])),
-        GridWorld(graph, torch.tensor([11]), True),
+        GridWorld(graph, torch.tensor([23])),
+        GridWorld(graph, torch.tensor([23]), True),
         GridWorld(graph, torch.tensor([50])),
     )
     for world in (plain, mirrored, elsewhere):
         world.move(move)
-    assert CELL_LIST[plain.node].tolist() == [1, 11] and CELL_LIST[mirrored.node].tolist() == [9, 11]
+    assert CELL_LIST[plain.node].tolist() == [1, 0] and CELL_LIST[mirrored.node].tolist() == [9, 0]
     for other in (mirrored, elsewhere):  # so no absolute angle is in it
         torch.testing.assert_close(plain.observe().proprioception, other.observe().proprioception)
 

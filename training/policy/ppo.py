@@ -15,7 +15,6 @@ from active_recognition_ros.recognition.views import Views
 from second_look_training.policy.drills import Drill
 
 
-
 def label_logits(agent: Agent, views: Views, concepts: Concepts) -> Tensor:
     """[B, K], before any calibration."""
     return SHARPNESS * agent.fuse(views, concepts) @ concepts.embeddings[: len(concepts.labels)].T

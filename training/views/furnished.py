@@ -70,5 +70,7 @@ class FurnishedRooms:
             for start, pixels in zip(starts, visible, strict=True):
                 hidden = 1 - pixels / max(stage.look_from(start).sum(), 1)
                 if HIDDEN[0] <= hidden <= HIDDEN[1] and pixels >= 150:
-                    return replace(room, start=Pose(float(start[0]), float(start[1]), bearing(start, target.centre))), float(hidden)
+                    return replace(
+                        room, start=Pose(float(start[0]), float(start[1]), bearing(start, target.centre))
+                    ), float(hidden)
         return None
