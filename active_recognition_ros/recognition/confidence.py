@@ -1,4 +1,4 @@
-"""From a fused feature to probabilities that mean what they say, and the rule for stopping."""
+"""From a fused feature to probabilities that mean what they say, and to an answer."""
 
 import math
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ class Calibration(nn.Module):
 
 
 def verdicts(belief: Tensor, min_confidence: float) -> tuple[Tensor, Tensor]:
-    """The stop rule. Which beliefs [..., K + 1] are confident of a label, and which of "none of these"."""
+    """Which beliefs [..., K + 1] are confident of a label, and which of "none of these"."""
     best, none = belief[..., :-1].amax(-1), belief[..., -1]
     confident = (best >= min_confidence) & (best >= none)
     return confident, ~confident & (none >= max(min_confidence, 0.5))

@@ -10,8 +10,12 @@ from torch import Tensor
 
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts
+from active_recognition_ros.recognition.confidence import verdicts
 from active_recognition_ros.recognition.strategies import NO_MOVE, MoveChooser
 from active_recognition_ros.recognition.views import Views
+
+
+MOVES_BEFORE_NONE = 3  # the back of a thing often matches no label, so that alone does not end the search
 
 
 class World(Protocol):
@@ -40,6 +44,11 @@ class Step:
     def belief(self) -> Tensor:
         """[B, K + 1]."""
         return self.agent.belief(self.views, self.concepts)
+
+    def settles(self, min_confidence: float) -> Tensor:
+        """The stop rule: which episodes [B] need not look further."""
+        confident, rejected = verdicts(self.belief, min_confidence)
+        return confident | (rejected & (self.number >= MOVES_BEFORE_NONE))
 
 
 @torch.no_grad()

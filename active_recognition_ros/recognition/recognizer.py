@@ -49,9 +49,9 @@ class Recognizer:
     def explore(
         self, world: World, concepts: Concepts, min_confidence: float, max_moves: int
     ) -> Iterator[tuple[Step, Answer]]:
-        """Move one robot by the policy, and stop once the answer is a confident label or a confident "none"."""
+        """Move one robot by the policy, until the answer is settled."""
         for step in run_episode(world, self.agent, concepts, self._choose, max_moves):
             answer = Answer.of(step.belief[0], concepts.labels, min_confidence)
             yield step, answer
-            if answer.confident or answer.rejected:
+            if step.settles(min_confidence):
                 return

@@ -100,3 +100,13 @@ def test_the_papers_moves_creep_and_can_lose_sight_of_the_target(room, recognize
     assert names[fixation(views, world.allowed()[:, None], None)] == "turn_right"
     world.move(torch.tensor([names.index("move_forward")]))
     assert world.travelled == 0.25
+
+
+def test_none_of_these_is_not_settled_from_one_place(room, recognizer):
+    cache, path = room
+    with visiting(cache, read_shard(path), recognizer.encoder) as graph:
+        answers = [
+            answer
+            for _, answer in recognizer.explore(OrbitWorld(graph, START), recognizer.concepts(["banana"]), 0.9, 5)
+        ]
+    assert [answer.rejected for answer in answers] == [True] * 4

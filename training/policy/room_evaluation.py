@@ -56,7 +56,14 @@ def evaluate_rooms(
 
     def stopping(goal: str, group: str) -> dict:
         ends = {"confident": board.mean(goal, "confident", group), "none of these": board.mean(goal, "rejected", group)}
-        return {"labels": goal, "classes": group, **ends, "precision": board.precision(goal, group)}
+        precision = board.precision(goal, group) if goals[goal][0] else None
+        return {
+            "labels": goal,
+            "classes": group,
+            **ends,
+            "precision": precision,
+            "metres": board.mean(goal, "metres", group),
+        }
 
     rivals = ["start view", *(name for name in methods if name != "ours")]
     plotted = [name for name in methods if name.endswith("no stop")]

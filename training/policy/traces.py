@@ -77,13 +77,13 @@ class Quiz:
     ) -> Trace:
         """With `stop`, an episode ends once it has that confidence."""
         rows: list[list[Tensor]] = []
+        ended = torch.zeros_like(self.truth, dtype=torch.bool)
         for step in run_episode(world, agent, self.concepts, choose, moves):
             row = [self.rank(step.belief[:, :-1]), *verdicts(step.belief, stop or 1), world.travelled]
-            if stop and rows:
-                ended = rows[-1][1] | rows[-1][2]
+            if ended.any():
                 row = [torch.where(ended, old, new) for old, new in zip(rows[-1], row, strict=True)]
             rows.append(row)
-            if stop and (row[1] | row[2]).all():
+            if stop and (ended := ended | step.settles(stop)).all():
                 break
         rank, confident, rejected, metres = (torch.stack(column, 1) for column in zip(*rows, strict=True))
         return Trace(rank, confident, rejected, metres, step.views)
