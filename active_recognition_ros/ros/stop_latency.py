@@ -3,6 +3,7 @@
 import signal
 import tempfile
 import time
+from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -32,12 +33,13 @@ EVENTS = {  # with the outcome and some words of the message that each must give
     "SIGINT": (Outcome.PREEMPTED, "shut down"),
     "SIGTERM": (Outcome.PREEMPTED, "shut down"),
 }
+TIMEOUTS = SensorSettings(1.5, 2.0, use_tf=False)  # long, so that on a busy machine only what is withheld goes stale
 MODULE = "active_recognition_ros.ros.stop_latency"  # the recognizer, but with a fault that SIGUSR1 sets off
 
 
 def measure_stops(room: Room, trials: int) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as scratch, Sandbox(Path(scratch)) as sandbox:
-        stage = Stage(sandbox, room, Path(scratch), {}, {"use_tf": False}, list(RELAYED))
+        stage = Stage(sandbox, room, Path(scratch), {}, {**asdict(TIMEOUTS), "max_speed": 0.2}, list(RELAYED))
         sandbox.start("detector")
         detections = Topic(sandbox.node, DetectionArray, "detections")
         stage.start_recognizer(MODULE)
@@ -46,7 +48,7 @@ def measure_stops(room: Room, trials: int) -> list[dict[str, Any]]:
         for event in tqdm(EVENTS, unit="event"):
             delays = []
             for _ in range(trials):
-                seconds, response = stop_by(stage, event, SensorSettings())
+                seconds, response = stop_by(stage, event, TIMEOUTS)
                 if EVENTS[event][1] not in response.result.message:
                     raise ChildProcessError(f"{event} did not stop it; is the machine busy? {response.result.message}")
                 delays.append(1000 * seconds)
