@@ -85,7 +85,7 @@ def build_parser() -> Parser:
     command = add(commands, "demo", "run the whole loop in a simulated room, as three ROS nodes", "demo:demo", "--seed")
     command.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR", help="where episode.gif goes")
     command.add_argument("--simulator", default="mujoco", choices=SIMULATORS)
-    command.set_defaults(seed=1)  # a room whose first view is clearly not enough
+    command.set_defaults(seed=70)  # a room that shows the whole loop
     command = add(commands, "draw", "draw a saved episode as the demo's picture", "demo:draw", "")
     command.add_argument("episode", type=Path, metavar="EPISODE", help="a folder that the recognizer saved")
 
