@@ -193,7 +193,13 @@ def build_parser() -> Parser:
         "--splits", type=names, default=["train", "val", "test"], metavar="a,b", help="default: train,val,test"
     )
     command.add_argument("--limit", type=ranged(int, 1), metavar="N", help="objects of each split; default: all")
-    command.add_argument("--workers", type=ranged(int, 1, 1024), default=0, metavar="N", help="default: one a core")
+    command.add_argument(
+        "--workers",
+        type=ranged(int, 1, 1024),
+        default=0,
+        metavar="N",
+        help="processes; default: one a core, up to 8, or 4 on a GPU",
+    )
 
     command = add(
         commands, "doctor", "check a running robot's topics, and the models", "doctor:doctor", "--device --json"

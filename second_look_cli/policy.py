@@ -27,7 +27,7 @@ def train(options: Namespace) -> None:
     from second_look_training.policy.training import base_classes, settings_for, train_agent
 
     check_model_destination(options.out, KIND)
-    cache, checkpoint = ViewCache(options.views), options.out / "checkpoint"
+    cache, checkpoint = ViewCache(options.views), options.out / ".second_look_checkpoint"
     settings = settings_for(cache, options.paper_moves, options.design, options.iterations, options.seed)
     base = base_classes(cache, options.base)
     cache.paths("val")  # find out now, and not after training, if there is nothing to calibrate on

@@ -14,7 +14,6 @@ from active_recognition_ros.recognition.confidence import verdicts
 from active_recognition_ros.recognition.strategies import NO_MOVE, MoveChooser
 from active_recognition_ros.recognition.views import Views
 
-
 MOVES_BEFORE_NONE = 3  # the back of a thing often matches no label, so that alone does not end the search
 
 

@@ -113,7 +113,7 @@ class Mission:
         moves = 0 if goal.hold_still else goal.max_steps
         for step, found in self._recognizer.explore(world, concepts, enough, moves):
             views, answer = step.views, self._record(found, feedback)
-            if answer.rejected:
+            if answer.rejected and step.settles(goal.min_confidence):
                 return
         # The policy looks for the best view, but a lesson needs several sides. Their evidence counts too.
         while goal.learn and answer.confidence >= enough and len(world.glimpses) <= moves:

@@ -142,7 +142,7 @@ def test_views_in_rooms_train_policies_that_can_be_compared(run, tmp_path, brief
     shutil.copytree(cache / "train", cache / "val")
     run("train", "policy", cache, "--out", ours, "--iterations", 3)
     run("train", "policy", cache, "--out", paper, "--iterations", 1, "--paper-moves")
-    assert not (ours / "checkpoint").exists()
+    assert len(list(ours.iterdir())) == 2  # the checkpoint is gone
     tables = json.loads(
         run("eval", "policy", cache, "--split", "val", "--policy", ours, "--compare", paper, "--json").out
     )

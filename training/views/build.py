@@ -13,8 +13,10 @@ from tqdm import tqdm
 
 from active_recognition_ros.recognition.encoder import Encoder, thumbnail
 from owod_ros.errors import InputError
+from owod_ros.runtime.image import choose_device
 from second_look_training.views.cache import Arrays, Shard, Subject, ViewCache
 
+MOST_WORKERS = 8  # by default, since each holds an encoder
 _log = logging.getLogger(__name__)
 
 
@@ -38,10 +40,11 @@ def encode(crops: Sequence[np.ndarray], encoder: Encoder) -> Arrays:
 
 
 def build(cache: ViewCache, jobs: Sequence[Job], device: str, workers: int = 0) -> int:
-    """Returns how many jobs failed. Each is logged, and the rest go on. `workers` of 0 means one a core."""
+    """Returns how many jobs failed. Each is logged, and the rest go on. `workers` of 0 is the default."""
     missing = [job for job in jobs if not cache.path(job.subject.split, job.name).exists()]
     cores = len(os.sched_getaffinity(0))
-    workers = max(1, min(workers or cores, len(missing)))
+    usual = min(cores, MOST_WORKERS if choose_device(device) == "cpu" else MOST_WORKERS // 2)
+    workers = max(1, min(workers or usual, len(missing)))
     threads, failures = max(1, cores // workers), 0
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _share_cores, (threads,))
     try:
