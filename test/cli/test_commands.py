@@ -149,7 +149,8 @@ def test_views_in_rooms_train_policies_that_can_be_compared(run, tmp_path, brief
     metres = {row["method"]: row["metres"] for row in tables["moves"]}
     assert metres["start view"] == 0 < metres["paper's moves, fixation"] < metres["scripted orbit, no stop"]
     shipped = json.loads(run("eval", "policy", cache, "--split", "val", "--json").out)
-    assert {row["method"]: row["metres"] for row in shipped["moves"]}["ours"] == 0  # an easy object needs no move
+    metres = {row["method"]: row["metres"] for row in shipped["moves"]}
+    assert metres["ours"] < metres["ours, no stop"]  # it stops once it is sure
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ def fit_cues(shards: Iterable[Shard], concepts: Concepts, folds: Mapping[str, in
         moment[folds[shard.subject.category]] += inputs.mT @ targets
     states = []
     for fold in range(count + 1):
-        kept = (torch.arange(count) != fold) | (count == 1)
+        kept = torch.arange(count) != fold
+        kept |= not gram[kept].any()  # with views of one fold only, none can be left out
         a, b = gram[kept].sum(0), moment[kept].sum(0)
         solution = torch.linalg.solve(a + RIDGE * a[1, -1, -1] * torch.eye(size), b).permute(1, 0, 2).flatten(1).float()
         states.append({"weight": solution[:-1], "bias": solution[-1]})
