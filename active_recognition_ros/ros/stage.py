@@ -43,6 +43,7 @@ class Stage:
         self.relayed_at: dict[str, float] = {}
         self.spoil: Callable[[Any], object] = lambda message: None
         self._model = model = ROBOTS[bridge.get("robot", "wheeled")]
+        self._has_depth = model.depth and bridge.get("depth", True)
         self._remappings = dict(model.topics) | {name: f"relayed/{name}" for name in relayed}
         if "image" in relayed:  # it is looked for beside the image
             self._remappings["relayed/camera_info"] = "camera_info"
@@ -58,7 +59,7 @@ class Stage:
         self.action = ActionClient(node, Recognize, "recognize")
 
     def start_recognizer(self, module: str = "") -> None:
-        """Returns once it answers a goal with the target's position."""
+        """Returns once it answers a goal, and has had time to find the topics that place the target."""
         self.sandbox.start("recognizer", self._parameters, self._remappings, module)
         self.until(self.action.server_is_ready)
 
@@ -69,6 +70,9 @@ class Stage:
             return self.finish(sent.result()).result.outcome <= Recognize.Result.UNSURE
 
         self.until(connected)
+        if self._has_depth:
+            self.sandbox.wait(lambda: self.run(hold_still=True).result.has_position, 20)
+        self.feedback.clear()
 
     def until(self, done: Callable[[], object]) -> None:
         if not self.sandbox.wait(done, 180):
