@@ -64,9 +64,9 @@ class Quiz:
     truth: Tensor  # [B]; the number of labels where the true class is none of them
 
     def rank(self, scores: Tensor) -> Tensor:
-        """`scores` is [B, K]. A tie counts against the true label."""
+        """`scores` is [B, K]. A tie or a NaN counts against the true label."""
         scores = functional.pad(scores, (0, 1), value=-torch.inf)
-        return (scores >= scores.gather(1, self.truth[:, None])).sum(1) - 1
+        return (~(scores < scores.gather(1, self.truth[:, None]))).sum(1) - 1
 
     def by_rule(self, views: Views, rule: str) -> dict[str, float]:
         texts = self.concepts.embeddings[: len(self.concepts.labels)]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from active_recognition_ros.recognition import creep, grid, orbit
-from active_recognition_ros.recognition.strategies import NO_MOVE
+from active_recognition_ros.recognition.strategies import DEFAULT_MOVES, NO_MOVE
 from active_recognition_ros.recognition.views import Views
 from second_look_training.views.graph import ViewGraph
 
@@ -18,7 +18,7 @@ HALF_VIEW = np.radians([34, 27])  # of the simulated camera
 class CachedWorld(ABC):
     """Episodes that start at the viewpoints `starts` [B]."""
 
-    steps = 5  # moves in an episode
+    steps = DEFAULT_MOVES  # moves in an episode
 
     def __init__(self, graph: ViewGraph, starts: Tensor, mirrored: bool = False) -> None:
         self._graph, self._side = graph, -1 if mirrored else 1
