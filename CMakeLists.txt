@@ -1,8 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
 project(second_look)
 
-option(SECOND_LOOK_COPY_PYTHON "Install the Python packages; `make install` links to the checkout instead" ON)
-
 if(SKBUILD AND NOT DEFINED ENV{AMENT_PREFIX_PATH})
   # pip, with no ROS sourced: the wheels are in pip's build environment, three folders above site-packages.
   execute_process(
@@ -26,17 +24,25 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Teach.srv srv/Forget.srv action/Recognize.action
   DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs)
 
-if(SECOND_LOOK_COPY_PYTHON)
+function(install_program name module destination)
+  configure_file(cmake/program.in programs/${name} @ONLY)
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/${name} DESTINATION ${destination})
+endfunction()
+
+if(SKBUILD)  # pip installs the Python packages and `second-look` itself, from pyproject.toml
+  set(python "$(dirname \"$0\")/../../bin/python")
+else()
+  # The programs keep the Python of this build, so `ros2 run` finds its virtual environment with none activated.
+  set(python "${Python3_EXECUTABLE}")
   ament_python_install_package(owod_ros)
   ament_python_install_package(active_recognition_ros)
   ament_python_install_package(second_look_training PACKAGE_DIR training)
   ament_python_install_package(second_look_cli)
+  install_program(second-look second_look_cli bin)
 endif()
-
-install(PROGRAMS scripts/detector scripts/recognizer scripts/sim_bridge DESTINATION lib/${PROJECT_NAME})
-if(NOT SKBUILD)  # pip makes this command from pyproject.toml
-  install(PROGRAMS scripts/second-look DESTINATION bin)
-endif()
+install_program(detector owod_ros.ros.detector_node lib/${PROJECT_NAME})
+install_program(recognizer active_recognition_ros.ros.recognizer_node lib/${PROJECT_NAME})
+install_program(sim_bridge active_recognition_ros.ros.sim_bridge lib/${PROJECT_NAME})
 install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -37,9 +37,9 @@ def open_image(
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def read_image(path: Path) -> np.ndarray:
+def read_image(source: Path | BinaryIO, name: object = None) -> np.ndarray:
     """uint8 RGB [H, W, 3], turned as its EXIF says, with any transparency over white."""
-    with open_image(path) as image:
+    with open_image(source, name) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):
             image = Image.fromarray(to_8_bits(np.asarray(image)))

@@ -11,9 +11,10 @@ from owod_ros.detection.model import KIND, Model
 from owod_ros.detection.vocabulary import load_attributes
 from owod_ros.errors import InputError
 from owod_ros.storage import check_model_destination
-from second_look_cli.output import print_table
+from second_look_cli.output import print_table, printable
 from second_look_training.datasets import load_dataset
 from second_look_training.detector_evaluation import evaluate_detector, fair_nouns
+from second_look_training.features import FeatureCache
 
 
 def train(options: Namespace) -> None:
@@ -30,11 +31,10 @@ def train(options: Namespace) -> None:
     dataset = load_dataset(options.data, "train")
     classes = dataset.resolve(options.classes)
     backbone = Backbone(base.backbone, device=options.device)
-    model = train_detector(
-        dataset, replace(base, backbone=backbone.name), backbone, classes, options.shots, options.seed
-    )
+    cache = FeatureCache(backbone, options.ray)
+    model = train_detector(dataset, replace(base, backbone=backbone.name), cache, classes, options.shots, options.seed)
     model.save(options.out)
-    print(f"saved {options.out}, with {len(model.classes)} classes")
+    print(f"saved {printable(options.out)}, with {len(model.classes)} classes")
 
 
 def evaluate(options: Namespace) -> None:
@@ -43,14 +43,14 @@ def evaluate(options: Namespace) -> None:
     if options.classes or not options.model:
         model = model.with_classes(dataset.resolve(options.classes))
     backbone = Backbone(model.backbone, options.profile, options.device)
-    nouns = fair_nouns(dataset, model, backbone)
+    cache, nouns = FeatureCache(backbone, options.ray), fair_nouns(dataset, model, backbone)
     heads = {"model" if model.lessons else "text only": Head(model, backbone.embed_texts, nouns)}
     if options.baselines:
         from second_look_training.baselines import baselines
 
-        heads |= baselines(load_dataset(options.data, "train"), model, backbone, nouns, options.shots, options.seed)
+        heads |= baselines(load_dataset(options.data, "train"), model, cache, nouns, options.shots, options.seed)
     threshold = DEFAULT_THRESHOLD if options.threshold is None else options.threshold
-    results = evaluate_detector(dataset, model, backbone, heads, threshold)
+    results = evaluate_detector(dataset, model, cache, heads, threshold)
     if options.json:
         print(json.dumps(results))
         return

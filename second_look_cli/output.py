@@ -12,19 +12,19 @@ def printable(text: object) -> str:
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     def cell(value: Any) -> str:
-        return (
-            "-"
-            if value is None
-            else f"{value:.{2 if abs(value) < 10 else 1}f}"
-            if isinstance(value, float)
-            else printable(value)
-        )
+        if isinstance(value, float):
+            return f"{value:.{2 if abs(value) < 10 else 1}f}"
+        return "-" if value is None else printable(value)
 
     columns = list(dict.fromkeys(key for row in rows for key in row))
     lines = [columns, *([cell(row.get(column)) for column in columns] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for first, *rest in lines:
         print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+
+
+def measure_rows(measures: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [{"measure": name, "value": value} for name, value in measures.items()]
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool) -> None:

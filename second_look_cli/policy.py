@@ -89,6 +89,8 @@ def evaluate_nodes(options: Namespace) -> None:
 
     cache = ViewCache(options.views)
     agent = _agent_for(cache, options.policy)
+    if cache.source != {"simulator": "mujoco", "scenes": []}:
+        raise InputError(f"{cache.folder}: live episodes need views of furnished rooms in MuJoCo")
     policy = str(options.policy.resolve()) if isinstance(options.policy, Path) else options.policy or DEFAULT_POLICY
     with (
         tempfile.TemporaryDirectory() as scratch,

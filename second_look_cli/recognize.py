@@ -3,17 +3,25 @@
 import json
 from argparse import Namespace
 
+from tqdm import tqdm
+
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE
 from active_recognition_ros.recognition.recognizer import Recognizer
 from owod_ros.detection.detector import Detector
+from owod_ros.detection.vocabulary import clean_names
+from owod_ros.errors import InputError
 from owod_ros.images import expand, read_image
 from second_look_cli.output import print_table, printable
 
+MAX_PHOTOGRAPHS = 5000  # the fusion compares each with every other
+
 
 def recognize(options: Namespace) -> None:
-    images = map(read_image, expand(options.images))
-    recognizer = Recognizer(options.policy, options.device)
-    answer = recognizer.recognize(images, options.labels, options.min_confidence or DEFAULT_MIN_CONFIDENCE)
+    if len(files := expand(options.images)) > MAX_PHOTOGRAPHS:
+        raise InputError(f"IMAGE: {len(files)} photographs of one object are past the limit of {MAX_PHOTOGRAPHS}")
+    labels = clean_names(options.labels, "labels") if options.labels else []  # refused before the model loads
+    recognizer, images = Recognizer(options.policy, options.device), tqdm(files, "views", unit="image", delay=2)
+    answer = recognizer.recognize(map(read_image, images), labels, options.min_confidence or DEFAULT_MIN_CONFIDENCE)
     top = [{"label": label, "score": round(score, 4)} for label, score in answer.top]
     if options.json:
         verdict = {"label": answer.label, "confidence": round(answer.confidence, 4), "confident": answer.confident}

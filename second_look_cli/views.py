@@ -18,15 +18,17 @@ def views(options: Namespace) -> None:
         raise InputError("--meshes: rooms are furnished from the furniture libraries; use a grid layout")
     if options.scenes and options.simulator == "mujoco":
         raise InputError("--scenes: only --simulator habitat opens scenes")
+    if options.ray and options.workers:
+        raise InputError("--workers: with --ray, every core of the cluster is used")
     encoder = options.encoder or (PAPER_ENCODER if layout == "grid" else DEFAULT_ENCODER)
-    Encoder(encoder, options.device)  # a wrong name fails here, before a cache is made for it
+    Encoder(encoder, "cpu" if options.ray else options.device)  # a wrong name fails before a cache is made for it
     if layout == "rooms":
         simulator = options.simulator or ("habitat" if options.scenes else "mujoco")
         source = {"simulator": simulator, "scenes": [str(path.resolve()) for path in options.scenes]}
         cache, jobs = plan_rooms(options.out, encoder, source, options.rooms or 3, options.splits, options.limit)
     else:
         cache, jobs = plan_grid(options.out, encoder, layout, options.meshes, options.splits, options.limit)
-    failures = build(cache, jobs, options.device, options.workers)
+    failures = build(cache, jobs, options.device, options.workers, options.ray)
     if failures == len(jobs):
         raise InputError(
             f"{options.out}: none of the {len(jobs)} objects of {', '.join(options.splits)} could be shown"

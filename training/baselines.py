@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from owod_ros.detection.backbone import Backbone, Features
+from owod_ros.detection.backbone import Features
 from owod_ros.detection.fit import FitSettings, assign, fit
 from owod_ros.detection.head import Embed, Head, Scores, embed_attributes, embed_classes
 from owod_ros.detection.lesson import Lesson
@@ -16,17 +16,16 @@ from owod_ros.errors import InputError
 from owod_ros.runtime.text import normalize
 from second_look_training.datasets import Dataset
 from second_look_training.detector_training import draw_shots
+from second_look_training.features import FeatureCache
 
 
 def baselines(
-    dataset: Dataset, model: Model, backbone: Backbone, nouns: Sequence[str], count: int, seed: int
+    dataset: Dataset, model: Model, cache: FeatureCache, nouns: Sequence[str], count: int, seed: int
 ) -> dict[str, Head]:
     """All are trained on the same `count` shots a class."""
-    embed, untrained = backbone.embed_texts, replace(model, lessons=())
-    shots, pool = (
-        draw_shots(dataset, dataset.resolve(model.classes), count, seed, backbone),
-        embed_attributes(embed, model),
-    )
+    embed, untrained = cache.backbone.embed_texts, replace(model, lessons=())
+    shots = draw_shots(dataset, dataset.resolve(model.classes), count, seed, cache)
+    pool = embed_attributes(embed, model)
     if len(shots.classes) < len(model.classes):
         raise InputError(f"--baselines: {dataset.folder} has usable shots of only {', '.join(shots.classes)}")
 

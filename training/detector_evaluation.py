@@ -13,7 +13,7 @@ from owod_ros.detection.vocabulary import UNKNOWN, name_key, nouns
 from owod_ros.errors import InputError
 from second_look_training.average_precision import MATCH, Scorer
 from second_look_training.datasets import Dataset
-from second_look_training.features import cached_features
+from second_look_training.features import FeatureCache
 
 
 def fair_nouns(dataset: Dataset, model: Model, backbone: Backbone) -> list[str]:
@@ -26,7 +26,7 @@ def fair_nouns(dataset: Dataset, model: Model, backbone: Backbone) -> list[str]:
 
 
 def evaluate_detector(
-    dataset: Dataset, model: Model, backbone: Backbone, heads: Mapping[str, Head], threshold: float
+    dataset: Dataset, model: Model, cache: FeatureCache, heads: Mapping[str, Head], threshold: float
 ) -> dict[str, Any]:
     """Every class that the model lacks is one unknown class. A model with several lessons is also split as Task 2."""
     spelling = {name_key(name): name for name in model.classes}
@@ -38,7 +38,7 @@ def evaluate_detector(
         groups["previously_known"] = [name for key, name in spelling.items() if key not in latest]
         groups["currently_known"] = [name for key, name in spelling.items() if key in latest]
     tallies = {name: _Tally(head, threshold) for name, head in heads.items()}
-    features = cached_features(backbone, [sample.image for sample in dataset.samples])
+    features = cache.read([sample.image for sample in dataset.samples])
     for found, sample in zip(features, dataset.samples, strict=True):
         for tally in tallies.values():
             tally.add(found, sample.boxes, [spelling.get(name_key(label), UNKNOWN) for label in sample.labels])
@@ -74,7 +74,8 @@ def _best_pairs(head: Head, features: Features) -> tuple[np.ndarray, list[str], 
     """RWD's protocol: the best (box, class) pairs, so that one box may count as both known and unknown."""
     scores, labels = head.score(features), [*head.classes, UNKNOWN]
     logits = np.column_stack([scores.known, scores.unknown])
-    rows, classes = np.unravel_index(np.argsort(-logits, axis=None)[: 4 * MAX_BOXES], logits.shape)
+    best = np.argpartition(-logits, min(4 * MAX_BOXES, logits.size - 1), axis=None)[: 4 * MAX_BOXES]
+    rows, classes = np.unravel_index(best[np.argsort(-logits.flat[best])], logits.shape)
     boxes = features.boxes[rows]
     kept = suppress((iou(boxes, boxes) > SAME_OBJECT) & (classes[:, None] == classes), MAX_BOXES)
     return boxes[kept], [labels[index] for index in classes[kept]], logits[rows, classes][kept]

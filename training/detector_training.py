@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from owod_ros.detection.backbone import Backbone
 from owod_ros.detection.fit import fit
 from owod_ros.detection.head import embed_attributes, embed_classes
 from owod_ros.detection.model import Model
@@ -14,12 +13,12 @@ from owod_ros.detection.shots import Example, Shots, collect_shots
 from owod_ros.detection.vocabulary import nouns
 from owod_ros.errors import InputError
 from second_look_training.datasets import Dataset
-from second_look_training.features import cached_features
+from second_look_training.features import FeatureCache
 
 _log = logging.getLogger(__name__)
 
 
-def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, backbone: Backbone) -> Shots:
+def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, cache: FeatureCache) -> Shots:
     """Up to `count` boxes of each class, at random. The other boxes of their images stay unlabelled."""
     places = defaultdict(list)
     for number, sample in enumerate(dataset.samples):
@@ -32,26 +31,26 @@ def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, 
         for number, row in rng.permutation(places[name])[:count]:
             rows_by_image[number].append(row)
     chosen = [(dataset.samples[number], rows) for number, rows in sorted(rows_by_image.items())]
-    features = cached_features(backbone, [sample.image for sample, _ in chosen])
+    features = cache.read([sample.image for sample, _ in chosen])
     examples = (
         Example(found, sample.boxes[rows], [sample.labels[row] for row in rows])
         for found, (sample, rows) in zip(features, chosen, strict=True)
     )
-    queries, things = (embed_classes(backbone.embed_texts, names) for names in (classes, nouns()))
+    queries, things = (embed_classes(cache.backbone.embed_texts, names) for names in (classes, nouns()))
     return collect_shots(examples, classes, queries, things)
 
 
 def train_detector(
     dataset: Dataset,
     base: Model,
-    backbone: Backbone,
+    cache: FeatureCache,
     classes: Sequence[str],
     shots: int = 100,
     seed: int = 0,
 ) -> Model:
     """`base` with a lesson on `classes` added. Its own classes need no images."""
-    model, pool = base.with_classes([*base.classes, *classes]), embed_attributes(backbone.embed_texts, base)
-    drawn = draw_shots(dataset, classes, shots, seed, backbone)
+    model, pool = base.with_classes([*base.classes, *classes]), embed_attributes(cache.backbone.embed_texts, base)
+    drawn = draw_shots(dataset, classes, shots, seed, cache)
     if untrained := [name for name in classes if name not in drawn.classes]:
         _log.warning("no usable shot of %s: known by name alone", ", ".join(untrained))
     _log.info("fitting %d shots of %d classes", len(drawn.labels), len(drawn.classes))

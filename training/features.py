@@ -1,7 +1,10 @@
 """Backbone features of image files, cached on disk by the images' content."""
 
+import functools
 import hashlib
+import io
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +12,59 @@ import safetensors.numpy
 from tqdm import tqdm
 
 from owod_ros.detection.backbone import Backbone, Features
+from owod_ros.errors import InputError
 from owod_ros.images import read_image
 from owod_ros.storage import cache_folder, write_atomically
+from second_look_training.workers import run_jobs
 
 
-def cached_features(backbone: Backbone, images: Sequence[Path]) -> Iterator[Features]:
-    """One image at a time, with boxes as fractions of the image."""
-    folder = cache_folder("features", backbone.fingerprint)
-    for image in tqdm(images, "features", unit="image", delay=1):
-        path = folder / f"{hashlib.sha256(image.read_bytes()).hexdigest()[:24]}.safetensors"
-        if not path.exists():
-            rgb = read_image(image)
-            features = backbone(rgb)
-            boxes = features.boxes / np.array(rgb.shape[1::-1] * 2, np.float32)
-            arrays = {**vars(features), "boxes": boxes, "embeddings": features.embeddings.astype(np.float16)}
-            write_atomically(path, safetensors.numpy.save(arrays))
-        yield Features(**{name: array.astype(np.float32) for name, array in safetensors.numpy.load_file(path).items()})
+@dataclass(frozen=True)
+class _Job:
+    image: Path
+    content: bytes  # so that a worker needs no shared disk
+    destination: Path
+
+    def extract(self, backbone: Backbone) -> bytes:
+        rgb = read_image(io.BytesIO(self.content), self.image)
+        features = backbone(rgb)
+        boxes = features.boxes / np.array(rgb.shape[1::-1] * 2, np.float32)
+        arrays = {**vars(features), "boxes": boxes, "embeddings": features.embeddings.astype(np.float16)}
+        return safetensors.numpy.save(arrays)
+
+    def __str__(self) -> str:
+        return str(self.image)
+
+
+@dataclass(frozen=True)
+class FeatureCache:
+    backbone: Backbone
+    cluster: str = ""  # a Ray address, whose workers then make what is missing
+
+    def read(self, images: Sequence[Path]) -> Iterator[Features]:
+        """One image at a time, with boxes as fractions of the image."""
+        folder = cache_folder("features", self.backbone.fingerprint)
+        paths = [folder / f"{hashlib.sha256(image.read_bytes()).hexdigest()[:24]}.safetensors" for image in images]
+        missing = {path: image for path, image in zip(paths, images, strict=True) if not path.exists()}
+        jobs = (_Job(image, image.read_bytes(), path) for path, image in missing.items())
+        for job, result in tqdm(self._run(jobs, len(missing)), "features", len(missing), unit="image", delay=1):
+            if isinstance(result, InputError):
+                raise result
+            write_atomically(job.destination, result)
+        for path in paths:
+            arrays = safetensors.numpy.load_file(path)
+            yield Features(**{name: array.astype(np.float32) for name, array in arrays.items()})
+
+    def _run(self, jobs: Iterator[_Job], count: int) -> Iterator[tuple[_Job, bytes | InputError]]:
+        backbone = self.backbone
+        if not self.cluster:
+            return ((job, job.extract(backbone)) for job in jobs)
+        device = "cpu" if backbone.device.startswith("cpu") else "cuda"  # as here, since features differ a little by it
+        work = functools.partial(_extract_on_worker, backbone.name, backbone.profile, device)
+        return run_jobs(work, jobs, count, device, self.cluster)
+
+
+def _extract_on_worker(name: str, profile: str, device: str, job: _Job, threads: int) -> bytes:
+    return job.extract(_backbone(name, profile, device, threads))
+
+
+_backbone = functools.cache(Backbone)

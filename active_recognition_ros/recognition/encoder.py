@@ -1,6 +1,6 @@
 """Embeds a view of the target, and the names that it is compared with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -32,9 +32,9 @@ class Encoder:
         """A unit vector [D]."""
         return self._image(rgb)[0]
 
-    def embed_names(self, names: Sequence[str]) -> np.ndarray:
+    def embed_names(self, names: Sequence[str], check: Callable[[], None] = lambda: None) -> np.ndarray:
         """Unit vectors [N, D]."""
-        return self._text([PROMPT.format(name) for name in names])
+        return self._text([PROMPT.format(name) for name in names], check)
 
     @cached_property
     def _text(self) -> TextEncoder:

@@ -1,6 +1,6 @@
 """An agent with its encoder: the entry point of the library."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +30,11 @@ class Recognizer:
         self.encoder = Encoder(self.agent.encoder_name, device, threads)
         self._vocabulary = Vocabulary(self.encoder)
 
-    def concepts(self, labels: Sequence[str] = ()) -> Concepts:
-        """With no labels, the whole built-in vocabulary."""
-        return self._vocabulary.concepts(clean_names(labels, "labels") if labels else self._vocabulary.words)
+    def concepts(self, labels: Sequence[str] = (), check: Callable[[], None] = lambda: None) -> Concepts:
+        """With no labels, the whole built-in vocabulary. Many new labels take a while, and `check` may raise meanwhile."""
+        names = clean_names(labels, "labels") if labels else self._vocabulary.words
+        self.encoder.embed_names(names, check)
+        return self._vocabulary.concepts(names)
 
     @torch.no_grad()
     def recognize(

@@ -12,6 +12,8 @@ from active_recognition_ros.robot.free_space import BLIND, LOW, FreeSpace
 from active_recognition_ros.robot.interface import PERIOD, SETTLING, Depth, Outcome, Robot, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
 
+STALL = 2.0  # seconds of driving with no progress
+
 
 class Driver:
     """The base only turns on the spot and drives forwards, so that it always goes where its sensors look.
@@ -45,8 +47,9 @@ class Driver:
 
     def survey(self) -> Pose:
         """Take in the newest readings, with the robot at rest."""
-        swept = self._robot.head() is not None and self._robot.depth() is not None
-        self._overhang = 0.0 if swept else self._limits.overhang
+        # A head sweeps depth over the whole path, and a fixed camera sees all but its nearest part.
+        unseen = 1.0 if self._robot.depth() is None else 0.5 if self._robot.head() is None else 0.0
+        self._overhang = unseen * self._limits.overhang
         return self._sense(with_depth=True)
 
     def is_clear(self, start: np.ndarray, end: np.ndarray) -> bool:
@@ -64,12 +67,17 @@ class Driver:
             self._aim_ahead(pitch)
             self._look_down_the_path()
         limits, previous = self._limits, self._robot.pose().xy
+        progress = previous, self._robot.seconds()
         for _ in self._ticks(5 + 3 * math.dist(previous, destination) / limits.max_speed, "the base is stuck"):
             pose = self._sense(with_depth=True)
             self.distance, previous = self.distance + math.dist(previous, pose.xy), pose.xy
             remaining, error = math.dist(pose.xy, destination), wrap(bearing(pose.xy, destination) - pose.yaw)
             if remaining < 0.05 or abs(error) > 1:
                 break
+            if math.dist(progress[0], pose.xy) > 0.02:
+                progress = pose.xy, self._robot.seconds()
+            elif self._robot.seconds() > progress[1] + STALL:  # it may be pushing against something that no sensor sees
+                raise Stopped(Outcome.BLOCKED, "the base is stuck")
             if not self._may_advance(pose, destination):
                 self.halt()
                 return False

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from itertools import combinations
 
 import numpy as np
 
@@ -15,7 +14,7 @@ LOW = 0.15  # metres: depth shows a place free by seeing through the air this fa
 BLIND = 0.05  # metres before the body that a sensor need not cover; no more than the least clearance
 BEAM_GAP = math.radians(4)  # the widest run of invalid beams that still counts as seen
 SCAN_MEMORY = 2.0  # seconds, since a thin leg falls between the beams of some scans
-LEG, TABLE = 0.35, 2.0  # metres: the widest leg or pedestal, and the longest span between two
+TABLE = 2.0  # metres: the longest span between two legs or panels
 
 
 class FreeSpace:
@@ -24,7 +23,7 @@ class FreeSpace:
     def __init__(self, body: Body, clearance: float) -> None:
         self._body, self._reach = body, body.radius + clearance
         self._hazards = np.empty((0, 2))
-        self._scans: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=40)  # stamp, hits, legs
+        self._scans: deque[tuple[float, np.ndarray, np.ndarray]] = deque(maxlen=40)  # stamp, hits, edges
         self._scan: Scan | None = None
         self._depth: Depth | None = None
 
@@ -38,7 +37,7 @@ class FreeSpace:
             self._scan, points = scan, scan.hits()
             # A tilted laser also hits the floor, or things above the robot.
             hits = points[(points[:, 2] > 0.03) & (points[:, 2] < self._body.height + 0.05), :2]
-            self._scans.append((scan.stamp, hits, _legs(hits, scan.laser[:2, 3])))
+            self._scans.append((scan.stamp, hits, _edges(hits, scan.laser[:2, 3])))
             while abs(scan.stamp - self._scans[0][0]) > SCAN_MEMORY:
                 self._scans.popleft()
 
@@ -57,17 +56,19 @@ class FreeSpace:
     def is_clear(self, start: np.ndarray, end: np.ndarray, overhang: float) -> bool:
         """Whether nothing seen is in the way of a straight drive.
 
-        With an `overhang`, any two legs in the scan may carry a top, which juts out that far beyond them.
+        A laser shows one slice of each thing. With an `overhang`, any edge in that slice may carry a top or a foot
+        which juts out that far, and any two may carry a span.
         """
         if passes_within(self.obstacles, start, end, self._reach):
             return False
         if not overhang or not self._scans:
             return True
-        legs = np.concatenate([legs for *_, legs in self._scans])
-        spans = [segment(a, b, 0.1) for a, b in combinations(self._scans[-1][2], 2) if math.dist(a, b) < TABLE]
-        return not passes_within(legs, start, end, self._reach + overhang) and not passes_within(
-            np.concatenate([legs[:0], *spans]), start, end, self._reach
-        )
+        if passes_within(np.concatenate([edges for *_, edges in self._scans]), start, end, self._reach + overhang):
+            return False
+        edges = self._scans[-1][2]
+        first, second = (edges[indices] for indices in np.triu_indices(len(edges), 1))
+        near = np.linalg.norm(first - second, axis=1) < TABLE
+        return not passes_within(np.linspace(first[near], second[near], 20).reshape(-1, 2), start, end, self._reach)
 
     def is_shown_free(self, start: np.ndarray, end: np.ndarray) -> bool:
         """Whether the newest scan or depth image sees through each place that a drive enters. No data is not free."""
@@ -121,22 +122,21 @@ def passes_within(points: np.ndarray, start: np.ndarray, end: np.ndarray, reach:
     return bool(((along > 0) & (gaps < reach)).any())
 
 
-def _legs(hits: np.ndarray, laser: np.ndarray) -> np.ndarray:
-    """The middles [L, 2] of the narrow runs of hits that stand in front of what is beside them."""
+def _edges(hits: np.ndarray, laser: np.ndarray) -> np.ndarray:
+    """The ends [E, 2] of the runs of hits that stand in front of what is beside them: legs, panels and corners."""
     steps = np.linalg.norm(hits - np.roll(hits, 1, axis=0), axis=1)
     ranges, starts = np.linalg.norm(hits - laser, axis=1), np.flatnonzero(steps > 0.15)
-    legs = []
+    edges = []
     for first, after in zip(starts, [*starts[1:], *(starts[:1] + len(hits))], strict=True):
         run = np.arange(first - 1, after + 1) % len(hits)  # with a neighbour on each side
-        narrow = math.dist(hits[run[1]], hits[run[-2]]) < LEG
-        # Neither a wall seen at a slant nor one seen through a gap stands out on both sides.
-        apart = all(
-            ranges[out] > ranges[end] - 0.1 or _angle(hits[[out, end]] - laser) > 0.1
+        ends = [
+            end
             for out, end in (run[:2], run[:-3:-1])
-        )
-        if narrow and apart and ranges[run[1]] < DEPTH_REACH:
-            legs.append(hits[run[1:-1]].mean(0))
-    return np.reshape(legs, (-1, 2))
+            if ranges[out] > ranges[end] - 0.1 or _angle(hits[[out, end]] - laser) > 0.1
+        ]
+        if len(ends) == 2 or after - first > 2:  # a wall seen at a slant is a row of short runs, each behind the last
+            edges += [hits[end] for end in ends if ranges[end] < DEPTH_REACH]
+    return np.reshape(edges, (-1, 2))
 
 
 def _angle(pair: np.ndarray) -> float:

@@ -19,9 +19,7 @@ class Limits:
     max_acceleration: float = setting(0.5, "In m/s². An emergency stop is sent at once.", 0.1, 3.0)
     max_turn_acceleration: float = setting(1.5, "In rad/s².", 0.2, 6.0)
     clearance: float = setting(0.1, "Metres kept between the body and any obstacle.", 0.05, 2.0)
-    overhang: float = setting(
-        0.3, "Metres more kept from legs in the scan, unless a head sweeps depth over them.", 0, 2
-    )
+    overhang: float = setting(0.6, "Metres more from legs and corners in the scan; half with fixed depth.", 0, 2)
     stand_off: float = setting(0.2, "Metres kept between the body, or a wrist camera, and the target.", 0.02, 3.0)
     max_range: float = setting(5.0, "Metres that the robot may be from where the goal began.", 0.0, 50.0)
     workspace_min: Sequence[float] = setting((0.0, 0.0, 0.0), "Wrist: the low corner of the camera's box.", -20, 20)

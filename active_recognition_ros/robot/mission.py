@@ -85,7 +85,7 @@ class Mission:
             goal.validate()
             self._robot.begin()
             self._deadline = self._robot.seconds() + goal.time_allowance
-            concepts = self._recognizer.concepts(goal.labels)
+            concepts = self._recognizer.concepts(goal.labels, self._check)
         except InputError as error:
             return Outcome.INVALID_GOAL, str(error)
         try:
@@ -102,7 +102,7 @@ class Mission:
             return Outcome.CONFIDENT, f"recognised: {answer.label}"
         if answer.rejected:
             return Outcome.NONE_OF_THESE, "the object is none of the labels"
-        reason = "the steps ran out" if len(self.story.looks) > goal.max_steps else "no move is worth its travel"
+        reason = "the steps ran out" if len(self.story.looks) > goal.max_steps else "the strategy has no further move"
         reason = "it was told to hold still" if goal.hold_still else self.world.why_stuck or reason
         return Outcome.UNSURE, f"not confident, and {reason}"
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from active_recognition_ros.geometry import Body
@@ -23,6 +23,7 @@ from owod_ros.detection.boxes import area
 
 DETECTION_TIMEOUT = 20.0  # seconds: two frames on a slow computer, with room to spare
 SAME_SIDE = math.cos(math.radians(25))
+NEARER = 0.85  # of the range
 TRIES = 3  # frames in which to find the goal's target
 
 Encode = Callable[[np.ndarray, np.ndarray, bool], Views]  # a crop, its proprioception, and whether it shows the target
@@ -98,18 +99,23 @@ class RobotWorld:
         return int(np.count_nonzero(~np.tril(seen @ seen.T > SAME_SIDE, -1).any(1)))
 
     def move_to_new_side(self) -> bool:
-        """Make the allowed move that leads farthest round from all views so far. False if none shows a new side."""
+        """Make the allowed move that leads farthest round from all views so far. False if none shows anything new.
+
+        Where no move shows a new side, it goes nearer, since the way round may be free there.
+        """
         moves = self.allowed()[0].nonzero()[:, 0].tolist()
-        if not moves:
+        if not moves or not self.target:
             return False
-        before = self._directions([camera[:3, 3] for camera in self._cameras])
-        likeness = (self._directions([self._mover.destinations[move] for move in moves]) @ before.T).max(1)
-        if likeness.min() > SAME_SIDE:
+        before = np.array([camera[:3, 3] for camera in self._cameras])
+        ahead = np.array([self._mover.destinations[move] for move in moves])
+        likeness = (self._directions(ahead) @ self._directions(before).T).max(1)
+        ranges, earlier = (np.linalg.norm((places - self.target.centre)[:, :2], axis=1) for places in (ahead, before))
+        if likeness.min() > SAME_SIDE and ranges.min() > NEARER * earlier.min():
             return False
-        self.move(torch.tensor([moves[likeness.argmin()]]))
+        self.move(torch.tensor([moves[(ranges if likeness.min() > SAME_SIDE else likeness).argmin()]]))
         return True
 
-    def _directions(self, positions: list[Any]) -> np.ndarray:
+    def _directions(self, positions: ArrayLike) -> np.ndarray:
         offsets = np.reshape(positions, (-1, 3)) - (self.target.centre if self.target else 0)
         return offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-6)
 
@@ -148,15 +154,22 @@ class RobotWorld:
         raise Stopped(Outcome.NO_TARGET, f"no detection has id {wanted}" if wanted else "the detector sees no object")
 
     def _next_view(self) -> tuple[Frame, np.ndarray | None]:
+        """Depth shows the target long before a detector on a CPU does. But a lesson is worth the detector's box."""
+        sighting = self._robot.sighting()
+        if sighting is None or (isinstance(self.target, Surface) and not self._goal.learn):
+            frame, sighting = self._frame_after(self._settled), self._robot.sighting()
+            if sighting is None or sighting.stamp <= self._settled:
+                box = self._find(np.empty((0, 4)), frame)
+                if sighting is None or box is not None:  # a goal with a box needs no detector
+                    return frame, box
+        sighting, frame = next(self._sightings(self._settled))
+        return frame, self._find(sighting.boxes, frame)
+
+    def _find(self, boxes: np.ndarray, frame: Frame) -> np.ndarray | None:
         assert self.target is not None
-        if self._robot.sighting() is None:  # a goal with a box needs no detector
-            boxes, frame = np.empty((0, 4)), self._frame_after(self._settled)
-        else:
-            sighting, frame = next(self._sightings(self._settled))
-            boxes = sighting.boxes
         if frame.camera is None:
             raise Stopped(Outcome.SENSOR_STALE, frame.why_unplaced)
-        return frame, self.target.find(boxes, frame, self._robot.scan())
+        return self.target.find(boxes, frame, self._robot.scan())
 
     def _sightings(self, since: float) -> Iterator[tuple[Sighting, Frame]]:
         while True:

@@ -41,6 +41,7 @@ def panning(picture: np.ndarray, positions: int = 24) -> Iterator[Image]:
 class BenchCamera:
     def __init__(self, sandbox: Sandbox) -> None:
         self._node = node = sandbox.node
+        self._until = sandbox.until
         self._images, self._depth = (node.create_publisher(Image, name, 1) for name in ("image", "depth"))
         self._info = node.create_publisher(CameraInfo, "camera_info", 1)
         self.forget()
@@ -64,6 +65,13 @@ class BenchCamera:
     def send(self, image: Image) -> None:
         image.header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id="lens")
         self._images.publish(image)
+
+    def seconds_to_answer(self, rgb: np.ndarray) -> float:
+        """From sending one frame to its detections."""
+        answered = len(self.ages)
+        self.send(encode(rgb, Header()))
+        self._until(lambda: len(self.ages) > answered)
+        return self.ages[-1]
 
     @contextmanager
     def streaming(self, frames: Iterator[Image], depth: bool = True) -> Iterator[None]:

@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 from std_msgs.msg import Header
 
-from active_recognition_ros.ros.bench_camera import RATE, BenchCamera, cpu_seconds, panning
-from active_recognition_ros.ros.processes import Sandbox
+from active_recognition_ros.ros.bench_camera import BenchCamera, cpu_seconds, panning
 from owod_ros.ros.decoding import encode
 from second_look.msg import DetectionArray
 
-SECONDS = 10
+SECONDS = 6
 
 
 def time_camera(library: Callable[[np.ndarray], object], picture: np.ndarray, frames: int, device: str) -> dict:
@@ -22,39 +21,34 @@ def time_camera(library: Callable[[np.ndarray], object], picture: np.ndarray, fr
     with tempfile.TemporaryDirectory() as scratch, BenchCamera.sandbox(Path(scratch)) as sandbox:
         camera, calls = BenchCamera(sandbox), []
         sandbox.start("detector", {"device": device})
-        _wait(sandbox, camera.is_heard)
+        sandbox.until(camera.is_heard)
         for number in range(frames + 2):
             rgb, started = np.roll(picture, 16 * number, axis=1), time.perf_counter()
             library(rgb)
             calls.append(time.perf_counter() - started)
-            camera.send(encode(rgb, Header()))
-            _wait(sandbox, lambda: len(camera.ages) == len(calls))
+            camera.seconds_to_answer(rgb)
         call, node = (1000 * float(np.median(seconds[2:])) for seconds in (calls, camera.ages))
-        results = {"library call, ms": call, "image to detections, ms": node, "overhead, %": 100 * (node / call - 1)}
+        results = {"library ms": call, "node ms": node, "overhead %": 100 * (node / call - 1)}
 
         def load() -> float:
-            sandbox.wait(lambda: False, 3)
+            sandbox.wait(lambda: False, 2)
             before = cpu_seconds(pid := sandbox.processes["detector"].pid)
             sandbox.wait(lambda: False, SECONDS)
             return 100 * (cpu_seconds(pid) - before) / SECONDS
 
         noise = np.random.default_rng(0).integers(-6, 7, (4, *picture.shape), np.int16)
         still = [encode((picture + grain).clip(0, 255).astype(np.uint8), Header()) for grain in noise]
-        for name, source in (("a still, noisy", itertools.cycle(still)), ("a moving", panning(picture))):
+        moving = panning(picture)
+        for name, source in (("still", itertools.cycle(still)), ("moving", moving)):
             with camera.streaming(source, depth=False):
-                results[f"{name} camera at {RATE} Hz, % of a core"] = load()
+                results[f"{name}, % of a core"] = load()
 
         times: list[float] = []
         sandbox.node.create_subscription(DetectionArray, "tracked_detections", lambda _: times.append(time.time()), 10)
-        with camera.streaming(panning(picture), depth=False):
-            _wait(sandbox, lambda: times)
+        with camera.streaming(moving, depth=False):
+            sandbox.until(lambda: times)
             camera.forget()
             sandbox.wait(lambda: False, SECONDS)
-        results["tracked boxes, Hz"] = (len(times) - 1) / (times[-1] - times[0])
-        results["detections meanwhile, Hz"] = len(camera.ages) / SECONDS
+        results["tracked Hz"] = (len(times) - 1) / (times[-1] - times[0])
+        results["detections meanwhile Hz"] = len(camera.ages) / SECONDS
     return results
-
-
-def _wait(sandbox: Sandbox, done: Callable[[], object]) -> None:
-    if not sandbox.wait(done, 300):
-        raise TimeoutError("the detector did not answer")

@@ -69,6 +69,22 @@ class Sandbox:
             self._executor.spin_once(timeout_sec=0.05)
         return True
 
+    def until(self, done: Callable[[], object], seconds: float = 300) -> None:
+        if not self.wait(done, seconds):
+            logs = "; ".join(f"{name}: {self.log(name)[-1000:]}" for name in self.processes)
+            raise TimeoutError(f"the nodes did not answer in {seconds:g} s: {logs}")
+
+    def result(self, future: Any, seconds: float = 300) -> Any:
+        self.until(future.done, seconds)
+        return future.result()
+
+    def client(self, kind: Any, name: str) -> Any:
+        """A service's client, once the service is there."""
+        known = next((client for client in self.node.clients if client.srv_name == name), None)
+        client = known or self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        return client
+
     def __enter__(self) -> Self:
         return self
 

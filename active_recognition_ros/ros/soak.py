@@ -64,8 +64,7 @@ def run_soak(picture: np.ndarray, minutes: float, device: str, seed: int) -> dic
         for name in ("detector", "recognizer"):
             sandbox.start(name, {"device": device})
         with camera.streaming(panning(picture)):
-            if not sandbox.wait(lambda: camera.ages and goals.client.server_is_ready(), 300):
-                raise TimeoutError("the nodes did not start")
+            sandbox.until(lambda: camera.ages and goals.client.server_is_ready())
 
             def play(seconds: float) -> Iterator[list[float]]:
                 deadline = time.monotonic() + seconds

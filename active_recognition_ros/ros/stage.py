@@ -15,13 +15,21 @@ from rclpy.action import ActionClient
 from sensor_msgs.msg import Image, JointState
 from std_srvs.srv import Trigger
 
-from active_recognition_ros.geometry import apply
+from active_recognition_ros.geometry import Pose, apply
 from active_recognition_ros.ros.processes import Sandbox
+from active_recognition_ros.sim.furniture import catalogue
 from active_recognition_ros.sim.robots import ROBOTS
-from active_recognition_ros.sim.rooms import Room
+from active_recognition_ros.sim.rooms import Item, Room
 from second_look.action import Recognize
 
 RELAYED = {"image": Image, "odom": Odometry, "joint_states": JointState}
+
+
+def chair_room() -> Room:
+    """One chair, with room to drive all round it."""
+    chair = catalogue()["Scopia#chair4"]
+    items, start = [Item(chair.id, chair.size, 0, 0, 0, 0)], Pose(0, -2.8, np.pi / 2)
+    return Room((10, 10), (0.9, 0.9, 0.8), (0.6, 0.5, 0.4), items, start)
 
 
 class Stage:
@@ -37,8 +45,10 @@ class Stage:
         relayed: Sequence[str] = (),
     ) -> None:
         self.sandbox, self._parameters, node = sandbox, recognizer, sandbox.node
+        self.until, self.result, self.client = sandbox.until, sandbox.result, sandbox.client
         self.commands: list[tuple[float, Twist]] = []  # with the times that they came, by the steady clock
         self.feedback: list[Recognize.Feedback] = []
+        self.feedback_times: list[float] = []
         self.withheld: set[str] = set()
         self.relayed_at: dict[str, float] = {}
         self.spoil: Callable[[Any], object] = lambda message: None
@@ -72,22 +82,7 @@ class Stage:
         self.until(connected)
         if self._has_depth:
             self.sandbox.wait(lambda: self.run(hold_still=True).result.has_position, 20)
-        self.feedback.clear()
-
-    def until(self, done: Callable[[], object]) -> None:
-        if not self.sandbox.wait(done, 180):
-            raise TimeoutError(f"the recognizer did not get there: {self.sandbox.log('recognizer')[-2000:]}")
-
-    def result(self, future: Any) -> Any:
-        self.until(future.done)
-        return future.result()
-
-    def client(self, kind: Any, name: str) -> Any:
-        clients = self.sandbox.node.clients
-        known = next((client for client in clients if client.srv_name == name), None)
-        client = known or self.sandbox.node.create_client(kind, name)
-        self.until(client.service_is_ready)
-        return client
+        self.feedback, self.feedback_times = [], []
 
     def change_state(self, transition: int) -> Any:
         """Returns the call's future."""
@@ -102,11 +97,11 @@ class Stage:
         after = time.monotonic() + 0.7
         self.until(lambda: min([time.monotonic(), *self.relayed_at.values()]) > after)
         self.commands.clear()
-        self.feedback.clear()
+        self.feedback, self.feedback_times = [], []
 
     def send(self, **fields: Any) -> Any:
         """Returns the future of the goal's handle. By default the goal is never confident, so it keeps moving."""
-        return self.action.send_goal_async(self._goal(**fields), lambda message: self.feedback.append(message.feedback))
+        return self.action.send_goal_async(self._goal(**fields), self._on_feedback)
 
     def finish(self, handle: Any) -> Any:
         return self.result(handle.get_result_async())
@@ -137,6 +132,10 @@ class Stage:
             self.spoil(message)
             publisher.publish(message)
             self.relayed_at[name] = time.monotonic()
+
+    def _on_feedback(self, message: Any) -> None:
+        self.feedback.append(message.feedback)
+        self.feedback_times.append(time.monotonic())
 
     def _on_command(self, message: Twist | TwistStamped) -> None:
         self.commands.append((time.monotonic(), getattr(message, "twist", message)))

@@ -17,8 +17,7 @@ from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.processes import Sandbox
 from active_recognition_ros.ros.recognizer_node import RecognizerNode
 from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
-from active_recognition_ros.ros.stage import RELAYED, Stage
-from active_recognition_ros.sim.rooms import Room
+from active_recognition_ros.ros.stage import RELAYED, Stage, chair_room
 from owod_ros.ros.inputs import Topic
 from owod_ros.ros.node import run_node
 from second_look.msg import DetectionArray
@@ -37,9 +36,9 @@ TIMEOUTS = SensorSettings(1.5, 2.0, use_tf=False)  # long, so that on a busy mac
 MODULE = "active_recognition_ros.ros.stop_latency"  # the recognizer, but with a fault that SIGUSR1 sets off
 
 
-def measure_stops(room: Room, trials: int) -> list[dict[str, Any]]:
+def measure_stops(trials: int) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as scratch, Sandbox(Path(scratch)) as sandbox:
-        stage = Stage(sandbox, room, Path(scratch), {}, {**asdict(TIMEOUTS), "max_speed": 0.2}, list(RELAYED))
+        stage = Stage(sandbox, chair_room(), Path(scratch), {}, {**asdict(TIMEOUTS), "max_speed": 0.2}, list(RELAYED))
         sandbox.start("detector")
         detections = Topic(sandbox.node, DetectionArray, "detections")
         stage.start_recognizer(MODULE)

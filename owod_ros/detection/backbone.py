@@ -42,6 +42,7 @@ class Backbone:
         if profile not in PROFILES:
             raise InputError(f"profile: {profile!r} is not one of {', '.join(PROFILES)}")
         self.name = str(Path(name).resolve()) if Path(name).is_dir() else name
+        self.profile = profile
         precision, options = PROFILES[profile]
         source = Source("owod_ros.detection.owl_towers:build", self.name, options)
         self._image = open_image_tower(source, precision, device, threads)

@@ -60,15 +60,15 @@ class Head:
         # With no shots to transport from, a class's name stands in for them.
         id_scores, places = select(names, pool), {attribute.name: i for i, attribute in enumerate(model.attributes)}
         self._lessons, self._trust, latest = [], np.zeros(len(names), np.float32), model.latest_lessons()
+        taught_by = [latest.get(name_key(name)) for name in model.classes]
         for lesson in model.lessons:
-            columns = [i for i, name in enumerate(model.classes) if latest.get(name_key(name)) is lesson]
+            columns = [column for column, teacher in enumerate(taught_by) if teacher is lesson]
             for column in columns:
                 shots = lesson.shots.of(model.classes[column])
                 self._trust[column] = min(4 * len(shots) ** 0.42, 24)  # more shots, less text
                 names[column] = _fitting_query(names[column], things, shots)
             if columns:
-                keys = list(map(name_key, lesson.shots.classes))
-                self._lessons.append((lesson, [keys.index(name_key(model.classes[i])) for i in columns], columns))
+                self._lessons.append((lesson, [lesson.shots.place(model.classes[i]) for i in columns], columns))
                 for name, score in zip(lesson.selected, lesson.id_scores, strict=True):
                     if name in places:
                         id_scores[places[name]] = max(id_scores[places[name]], score)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -46,8 +47,15 @@ class Shots:
     labels: np.ndarray  # [M], places in `classes`
     space: Space
 
+    def place(self, name: str) -> int:
+        return self._places[name_key(name)]
+
     def of(self, name: str) -> np.ndarray:
-        return self.embeddings[self.labels == list(map(name_key, self.classes)).index(name_key(name))]
+        return self.embeddings[self.labels == self.place(name)]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name_key(name): place for place, name in enumerate(self.classes)}
 
     def after(self, earlier: Mapping[str, "Shots"]) -> "Shots":
         """These shots with the earlier ones of the same classes, by name key, so that a lesson never loses any.

@@ -69,7 +69,7 @@ class OnnxTower:
         self._session, self._size = prepared.session(threads), prepared.facts["size"]
         self.description = f"cpu ({precision})"
         self.fingerprint = digest(prepared.folder.name, prepared.facts)
-        self.letterbox = prepared.facts.get("letterbox", False)
+        self.letterbox = prepared.facts["letterbox"]
 
     def __call__(self, rgb: np.ndarray) -> Sequence[np.ndarray]:
         return self._session.run(None, {"input": stretch(rgb, self._size)})

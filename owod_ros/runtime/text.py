@@ -1,7 +1,7 @@
 """Text embeddings, cached on disk so that a warm start does not load the text tower."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cached_property
 
@@ -25,8 +25,11 @@ class TextEncoder:
         self._name, self._threads = source.name, threads
         self._prepared = prepare(source, "text")
 
-    def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """Unit embeddings [N, D]. A text past the model's token limit is refused, never cut."""
+    def __call__(self, texts: Sequence[str], check: Callable[[], None] = lambda: None) -> np.ndarray:
+        """Unit embeddings [N, D]. A text past the model's token limit is refused, never cut.
+
+        `check` is called before each batch of new texts, and may raise to give up. What is done by then is kept.
+        """
         with closing(sqlite3.connect(self._prepared.folder / "texts.sqlite", timeout=60)) as cache:
             cache.execute("PRAGMA synchronous = OFF")
             cache.execute("CREATE TABLE IF NOT EXISTS texts (text TEXT PRIMARY KEY, embedding BLOB)")
@@ -37,6 +40,7 @@ class TextEncoder:
             missing = [text for text in dict.fromkeys(texts) if stored(text) is None]
             ids = [self._tokenize(text) for text in missing]
             for start in tqdm(range(0, len(ids), BATCH), "texts", unit="batch", delay=2, disable=None if ids else True):
+                check()
                 embeddings = normalize(self._session.run(None, {"input": np.stack(ids[start : start + BATCH])})[0])
                 rows = zip(missing[start : start + BATCH], map(np.ndarray.tobytes, embeddings), strict=True)
                 with cache:

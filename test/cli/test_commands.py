@@ -11,7 +11,8 @@ from PIL import Image
 
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.encoder import crop
-from second_look_cli.main import build_parser, main
+from second_look_cli.arguments import build_parser
+from second_look_cli.main import main
 from second_look_training.policy import calibration, training
 
 
@@ -161,6 +162,7 @@ def test_views_in_rooms_train_policies_that_can_be_compared(run, tmp_path, brief
         ("detect . --classes ,", "--classes"),
         ("train detector . --out model", "found no train split"),
         ("eval policy .", "not a view cache"),
+        ("bench --cases peers,speed", "'speed' is not one of"),
         ("views --out v --layout grid --rooms 2", "are for the layout rooms"),
     ],
 )

@@ -10,7 +10,7 @@ from active_recognition_ros.robot.driver import Driver
 from active_recognition_ros.robot.interface import Stopped
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.sim.interface import SCAN_ANGLES
-from second_look_training.bench.safety import measure_safety
+from second_look_training.bench.safety import Episode, measure_safety
 
 SENSORS = pytest.mark.parametrize("sensors", [{}, {"scan": False}, {"depth": False}], ids=["both", "depth", "scan"])
 
@@ -53,6 +53,11 @@ def test_with_only_a_laser_it_does_not_drive_between_legs(make_robot, studio):
     assert not drive_north(make_robot(studio.item("stool", size=(1.9, 0.5, 0.02), z=0.75), depth=False), 1.5)
 
 
+@pytest.mark.parametrize("episode", [244, 324], ids=["a desk's panel above the laser", "a chair's runners below it"])
+def test_a_laser_alone_keeps_clear_of_what_juts_out_of_its_plane(episode):
+    assert Episode(episode).run()["counts"]["collisions"] == 0
+
+
 @SENSORS
 def test_it_stops_for_an_obstacle_put_in_its_way(make_robot, studio, sensors):
     robot, chair = make_robot(**sensors), studio.item("chair", y=-0.7)
@@ -87,6 +92,13 @@ def test_it_does_not_turn_with_something_inside_its_radius(make_robot):
     with pytest.raises(Stopped, match="cannot turn"):
         drive_north(robot, -3.0)
     assert not robot.commands
+
+
+def test_it_does_not_go_on_pushing_against_what_it_cannot_see(make_robot, studio):
+    robot = make_robot(studio.item("sofa", y=-1.5, size=(1.5, 0.3, 0.1)), depth=False)
+    with pytest.raises(Stopped, match="stuck"):
+        drive_north(robot, 3.0)
+    assert 0 < robot.simulator.collisions < 100 and robot.time < 106
 
 
 def test_it_does_not_drive_over_a_drop(make_robot):

@@ -14,4 +14,4 @@ def test_a_short_soak_gives_every_goal_a_result(chair, detector, recognizer):
 def test_the_camera_benchmark_measures_each_case(chair, detector, monkeypatch):
     monkeypatch.setattr(camera_timing, "SECONDS", 1)
     results = camera_timing.time_camera(detector, cv2.resize(chair[0], (320, 240)), frames=1, device="cpu")
-    assert results["image to detections, ms"] > 0 and results["tracked boxes, Hz"] > 0
+    assert results["node ms"] > 0 and results["tracked Hz"] > 0

@@ -12,13 +12,14 @@ from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts
 from active_recognition_ros.recognition.grid import CELLS, MOVES, STEP
 from owod_ros.errors import InputError
-from second_look_training.policy import training
+from second_look_training.policy import drills, training
 from second_look_training.policy.grid_evaluation import evaluate_grid
 from second_look_training.policy.plots import save_plots
 from second_look_training.policy.scoreboard import Scoreboard
 from second_look_training.policy.traces import RULES
 from second_look_training.policy.training import Settings, base_classes, train_agent
-from second_look_training.views.cache import Shard, Subject, ViewCache
+from second_look_training.views import cache as view_cache
+from second_look_training.views.cache import Shard, Subject, ViewCache, read_shard
 from second_look_training.views.graph import ViewGraph
 from second_look_training.views.worlds import GridWorld
 
@@ -55,7 +56,7 @@ def top_1(tables, table="moves", group="all"):
 
 
 @pytest.mark.parametrize(("imitation", "iterations"), [(0, 20), (20, 0)], ids=["PPO", "imitation"])
-def test_the_policy_and_the_fusion_learn_and_are_stored_whole(cache, tmp_path, imitation, iterations):
+def test_the_policy_and_the_fusion_learn_and_are_stored_whole(cache, tmp_path, imitation, iterations, streamed):
     settings = Settings("grid", imitation=imitation, iterations=iterations, episodes=32)
     train_agent(cache, BASE, settings, tmp_path / "checkpoint").save(tmp_path)
     untrained = Agent("toy", "grid", "cues", TEXTS[:5]).eval()
@@ -78,7 +79,25 @@ def test_the_policy_and_the_fusion_learn_and_are_stored_whole(cache, tmp_path, i
     assert len(list((tmp_path / "plots").glob("*.png"))) == 2
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(cache, tmp_path, monkeypatch):
+@pytest.fixture
+def streamed(cache, monkeypatch):
+    """Only a quarter of the training shards fit in memory."""
+    monkeypatch.setattr(view_cache, "WINDOW", 5.2 * cache.paths("train")[0].stat().st_size)
+
+
+def test_a_cache_past_the_memory_is_seen_whole_a_window_at_a_time(cache, streamed):
+    windows = cache.windows("train", BASE.labels)
+    assert sorted(path for window in windows for path in window) == cache.paths("train")
+    source, seen = drills.Drills(Agent("toy", "grid", "cues", TEXTS[:5]), cache, BASE), set()
+    for iteration in range(4 * drills.STAY):
+        source.turn_to(iteration)
+        assert sorted(source.graph.categories) == BASE.labels
+        seen.add(source.graph.features.sum().item())
+    assert len(seen) == len(windows) == 4
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(cache, tmp_path, monkeypatch, streamed):
+    monkeypatch.setattr(drills, "STAY", 3)
     monkeypatch.setattr(training, "WARM_UP", 2)
     monkeypatch.setattr(training, "SAVE_EVERY", 5)
     whole = train_agent(cache, BASE, QUICK, tmp_path / "first")  # it leaves the checkpoint of iteration 5 of 8
@@ -109,7 +128,10 @@ def test_base_classes(cache):
 
 
 def test_moves_wrap_round_and_a_mirrored_grid_feels_the_same(cache):
-    graph, move = ViewGraph.of(cache.read("test")), torch.tensor([list(MOVES.values()).index((2, -1))])
+    graph, move = (
+        ViewGraph.of(map(read_shard, cache.paths("test"))),
+        torch.tensor([list(MOVES.values()).index((2, -1))]),
+    )
     plain, mirrored, elsewhere = (
         GridWorld(graph, torch.tensor([23])),
         GridWorld(graph, torch.tensor([23]), True),

@@ -1,20 +1,18 @@
-"""Runs contestants in turn on the same frames. Each has a process of its own, so its peak memory is its own."""
+"""Runs contestants in turn on the same inputs. Each has a process of its own, so its peak memory is its own."""
 
 import multiprocessing
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from tqdm import trange
 
-from owod_ros.runtime.dead_leaves import dead_leaves
-from second_look_training.bench.contestants import Work
+from second_look_training.bench.contestants import Contest, Work
 
 WARM_UP = 2
 REST = 0.03  # seconds, for the last contestant's threads to stop spinning
@@ -26,26 +24,20 @@ def peak_megabytes(pid: int | str = "self") -> int:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) // 1024
 
 
-def make_frame(number: int, size: tuple[int, int]) -> np.ndarray:
-    """Every number gives another frame, and none is one that quantisation was calibrated on."""
-    return cv2.resize(dead_leaves(1000 + number, 640), size)
-
-
-def race(
-    contestants: Mapping[str, Callable[[str], Work]], device: str, size: tuple[int, int], frames: int
-) -> list[dict[str, Any]]:
+def race(contest: Contest, device: str, frames: int) -> list[dict[str, Any]]:
     """A row for each contestant. Its ratio is the first one's median over its own."""
+    contestants = contest.contestants
     times: dict[str, list[float]] = {name: [] for name in contestants}
     with ExitStack() as stack:
         context = multiprocessing.get_context("spawn")
         pools = {name: stack.enter_context(ProcessPoolExecutor(1, context)) for name in contestants}
         for name, load in contestants.items():
             pools[name].submit(_load, load, device).result()
-        for number in trange(WARM_UP + frames, desc="frames", leave=False):
-            frame = make_frame(number, size)
+        for _ in trange(WARM_UP + frames, desc="frames", leave=False):
+            given = contest.new_input()
             for name, pool in pools.items():
                 time.sleep(REST)
-                times[name].append(pool.submit(_time, frame).result())
+                times[name].append(pool.submit(_time, given).result())
         memory = {name: pool.submit(peak_megabytes).result() for name, pool in pools.items()}
     quantiles = {name: np.quantile(values[WARM_UP:], (0.5, 0.95)) for name, values in times.items()}
     peer = next(iter(quantiles.values()))[0]
@@ -59,7 +51,7 @@ def _load(load: Callable[[str], Work], device: str) -> None:
     _work.append(load(device))
 
 
-def _time(frame: np.ndarray) -> float:
+def _time(given: Any) -> float:
     started = time.perf_counter()
-    _work[0](frame)
+    _work[0](given)
     return 1000 * (time.perf_counter() - started)

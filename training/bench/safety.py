@@ -35,6 +35,7 @@ SETUPS = {  # the robot, and whether it has a laser
     "turtlebot4": (ROBOTS["turtlebot4"], True),
 }
 MISSED, BOX_JITTER = 0.25, 0.04  # the stand-in detector: the share of boxes lost, and their error by their size
+LAG = 0.6  # seconds that it takes, as on a CPU
 
 
 def measure_safety(folder: Path, episodes: int = 200, seed: int = 0) -> list[dict[str, Any]]:
@@ -63,7 +64,7 @@ class Episode:
         crowded = _with_look_alike(room) if turn % 2 else room
         self.counts = Counter(episodes=1, drifting=int(drift > 0), **{"look-alikes": int(crowded is not room)})
         self.robot = SimulatedRobot(crowded, model, scan, number, noise=1.0, drift=drift)
-        self.robot.detect, self._limits = self._detect, Limits()
+        self.robot.detect, self.robot.detector_lag, self._limits = self._detect, LAG, Limits()
         self._boxes: tuple[object, dict[int, np.ndarray]] = (None, {})
         self._wants_obstacle = turn % 3 == 0
 

@@ -21,6 +21,7 @@ class SimulatedRobot:
     """Its readings are placed by odometry, as a real robot's are. Only `boxes` and `simulator` are ground truth."""
 
     scan_period, depth_period = 0.14, 0.3  # seconds; slower than most real sensors
+    detector_lag = 0.0  # seconds
 
     def __init__(
         self, room: Room, model: Model, scan: bool = True, seed: int = 0, noise: float = 0.0, drift: float = 0.0
@@ -110,7 +111,7 @@ class SimulatedRobot:
             return None
         found = self.detect(self.frame(self.time).rgb)
         known = np.array(found.labels, str) != UNKNOWN
-        return Sighting(self.time, np.arange(1, len(found) + 1), found.boxes, known, found.scores)
+        return Sighting(self.time - self.detector_lag, np.arange(1, len(found) + 1), found.boxes, known, found.scores)
 
     def can_drive(self) -> bool:
         return self.model.base

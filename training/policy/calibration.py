@@ -14,7 +14,7 @@ from active_recognition_ros.recognition.confidence import MOST_LABELS, Calibrati
 from active_recognition_ros.recognition.episode import run_episode
 from active_recognition_ros.recognition.views import Views
 from second_look_training.policy.stopping import draw_labels
-from second_look_training.views.cache import ViewCache
+from second_look_training.views.cache import ViewCache, read_shard
 from second_look_training.views.graph import ViewGraph
 from second_look_training.views.worlds import WORLDS
 
@@ -29,8 +29,8 @@ Look = Callable[[Concepts, np.random.Generator], Views]  # episodes on objects o
 
 
 def cached_looks(agent: Agent, cache: ViewCache) -> dict[str, Look]:
-    """Any number of the policy's moves about the validation objects."""
-    graph, world = ViewGraph.of(cache.read("val")), WORLDS[agent.move_set]
+    """Any number of the policy's moves about the validation objects, or as many of those as fit in memory."""
+    graph, world = ViewGraph.of(map(read_shard, cache.windows("val", cache.categories)[0])), WORLDS[agent.move_set]
 
     def look(starts: Tensor) -> Look:
         def episodes(concepts: Concepts, rng: np.random.Generator) -> Views:

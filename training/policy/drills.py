@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from torch import Tensor
 
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts
-from owod_ros.errors import InputError
 from second_look_training.policy.cue_fitting import fit_cues
-from second_look_training.views.cache import ViewCache
+from second_look_training.views.cache import ViewCache, read_shard
 from second_look_training.views.graph import ViewGraph
 from second_look_training.views.worlds import WORLDS, CachedWorld
 
 FOLDS = 5
+STAY = 5  # iterations on one window of a cache that has several
 LABEL_COUNTS = (20, 50, 100, 200)
 
 
@@ -26,16 +27,25 @@ class Drill:
 
 
 class Drills:
+    """Only one window of the cache is in memory at a time."""
+
+    graph: ViewGraph  # the window's
+    folds: Sequence[int]  # those that it has objects of
+
     def __init__(self, agent: Agent, cache: ViewCache, concepts: Concepts) -> None:
         """The labels of `concepts` are the base classes. No object of another class is read."""
         self._agent, self._concepts = agent, concepts
         self._folds = {name: index % FOLDS for index, name in enumerate(concepts.labels)}
-        shards = [shard for shard in cache.read("train") if shard.subject.category in self._folds]
-        if not shards:
-            raise InputError(f"{cache.folder}: has no training views of {', '.join(concepts.labels)}")
-        self.graph = ViewGraph.of(shards)
+        self._windows, self._window = cache.windows("train", concepts.labels), -1
+        shards = map(read_shard, chain(*self._windows))
         self._cues = fit_cues(shards, concepts, self._folds) if agent.policy.design == "cues" else None
-        self.folds: Sequence[int] = sorted({self._folds[name] for name in self.graph.categories})
+
+    def turn_to(self, iteration: int) -> None:
+        """Load that iteration's window, unless it is the one in memory."""
+        if (window := iteration // STAY % len(self._windows)) == self._window:
+            return
+        self.graph, self._window = ViewGraph.of(map(read_shard, self._windows[window])), window
+        self.folds = sorted({self._folds[name] for name in self.graph.categories})
         self._starts = {
             fold: self.graph.starts([n for n, f in self._folds.items() if f == fold]) for fold in self.folds
         }

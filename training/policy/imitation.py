@@ -20,16 +20,20 @@ GREED = 2.0  # logits for one standard deviation of worth
 class Imitation:
     """The logits are fitted to the worths by least squares, so the largest is the best move on what is known so far."""
 
-    def __init__(self, agent: Agent, graph: ViewGraph, concepts: Concepts, travel_cost: float) -> None:
-        self._agent, self._graph, self._price = agent, graph, WORTH * travel_cost
-        telling = lead(graph, concepts)
+    def __init__(self, agent: Agent, concepts: Concepts, travel_cost: float) -> None:
+        self._agent, self._concepts, self._price = agent, concepts, WORTH * travel_cost
+        self._graph: ViewGraph | None = None
+
+    def _appraise(self, graph: ViewGraph) -> None:
+        """Each view's own worth, and that of the views beyond it."""
+        self._graph = graph
+        telling = lead(graph, self._concepts)
         telling -= (graph.shard.bincount(telling) / graph.shard.bincount())[graph.shard]
         self._own = telling / telling.std()
         self._onward, free = torch.zeros_like(telling), graph.successors >= 0
+        cost = self._cost(graph, torch.arange(len(free)), graph.successors)
         for _ in range(3):  # value iteration, with a soft choice: nothing that sees only one view finds the very best
-            worths = (self._own + self._onward)[graph.successors] - self._cost(
-                torch.arange(len(free)), graph.successors
-            )
+            worths = (self._own + self._onward)[graph.successors] - cost
             self._onward = DISCOUNT * (worths.masked_fill(~free, -torch.inf).softmax(1) * worths).sum(1)
 
     @torch.no_grad()
@@ -37,14 +41,15 @@ class Imitation:
         """The states that the policy itself reaches."""
         agent, world = self._agent, drill.world
         assert isinstance(world, GridWorld)
+        if world.graph is not self._graph:
+            self._appraise(world.graph)
         visited, worths = [], []
         for step in run_episode(world, agent, drill.concepts, agent.sample_move, world.steps - 1):  # noqa: B007
             visited.append(world.node)
             ahead = world.successors()
             again = (ahead[..., None] == torch.stack(visited, 1)[:, None]).any(-1)
-            worths.append(
-                torch.where(again, -1, self._own[ahead]) + self._onward[ahead] - self._cost(world.node, ahead)
-            )
+            cost = self._cost(world.graph, world.node, ahead)
+            worths.append(torch.where(again, -1, self._own[ahead]) + self._onward[ahead] - cost)
         allowed = torch.cat([step.allowed, world.allowed()[:, None]], 1)
         state = agent.describe(step.views, allowed, drill.concepts)
         fields = {
@@ -67,5 +72,5 @@ class Imitation:
             optimizer.step()
         return {"error": loss.item()}
 
-    def _cost(self, nodes: Tensor, ahead: Tensor) -> Tensor:
-        return self._price * (self._graph.positions[ahead] - self._graph.positions[nodes][:, None]).norm(dim=-1)
+    def _cost(self, graph: ViewGraph, nodes: Tensor, ahead: Tensor) -> Tensor:
+        return self._price * (graph.positions[ahead] - graph.positions[nodes][:, None]).norm(dim=-1)

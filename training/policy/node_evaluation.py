@@ -18,7 +18,6 @@ from active_recognition_ros.robot.goal import Report
 from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.sim.rooms import Room
 from owod_ros.detection.boxes import iou
-from owod_ros.errors import InputError
 from owod_ros.storage import read_json, write_atomically
 from second_look_training.policy.room_evaluation import START
 from second_look_training.policy.scoreboard import Rows, Scoreboard
@@ -36,14 +35,9 @@ def evaluate_nodes(
     trial: Trial, agent: Agent, cache: ViewCache, split: str, count: int, folder: Path
 ) -> dict[str, Rows]:
     """Each episode's outcome is kept in `folder`, and is not run again. No answer counts as a wrong one."""
-    if cache.source != {"simulator": "mujoco", "scenes": []}:
-        raise InputError(f"{cache.folder}: live episodes need views of furnished rooms in MuJoCo")
     encoder, names = Encoder(agent.encoder_name, "cpu"), list(cache.categories)
-    concepts, board, ends = (
-        Vocabulary(encoder).concepts(names),
-        Scoreboard(agent.record["base_classes"]),
-        Counter[str](),
-    )
+    concepts = Vocabulary(encoder).concepts(names)
+    board, ends = Scoreboard(agent.record["base_classes"]), Counter[str]()
     folder.mkdir(parents=True, exist_ok=True)
     for shard in map(read_shard, tqdm(cache.paths(split)[:count], "episodes")):  # named by hash, so a random sample
         if not (path := folder / f"{shard.name}.json").exists():

@@ -80,17 +80,17 @@ def train_agent(cache: ViewCache, concepts: Concepts, settings: Settings, checkp
     agent = Agent(cache.encoder_name, settings.move_set, settings.design, base)
     shards = [path.name for path in cache.paths("train")]
     agent.record = {**asdict(settings), "base_classes": list(concepts.labels), "shards": len(shards)}
-    drills, ppo = Drills(agent, cache, concepts), Ppo(agent, settings.travel_cost)
+    drills = Drills(agent, cache, concepts)
+    imitation, ppo = Imitation(agent, concepts, settings.travel_cost), Ppo(agent, settings.travel_cost)
     optimizer = torch.optim.AdamW([*agent.fusion.parameters(), *agent.policy.parameters()], RATE, weight_decay=0.1)
     checkpoints = Checkpoints(checkpoint, {**agent.record, "views": digest(cache.manifest, shards)}, agent, optimizer)
-
-    imitation = Imitation(agent, drills.graph, concepts, settings.travel_cost)
 
     total, done = WARM_UP + settings.imitation + settings.iterations, checkpoints.resume()
     progress = trange(done, total, initial=done, total=total, desc="training")
     for iteration in progress:
         torch.manual_seed(int(digest(settings.seed, iteration), 16))  # so that a resumed run gives the same result
         optimizer.param_groups[0]["lr"] = RATE * (1 - 0.9 * iteration / total)
+        drills.turn_to(iteration)
         if iteration < WARM_UP:
             for fold in drills.folds:
                 _train_fusion(agent, drills.draw(fold, settings.episodes), random_move, optimizer)

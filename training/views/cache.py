@@ -1,8 +1,10 @@
 """The view cache on disk: a manifest, and one safetensors shard for each object or room, under its split's name."""
 
 import json
+import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from owod_ros.storage import FORMAT_VERSION, read_json, require_match, write_ato
 MANIFEST = "views.json"
 CONTRACT = {"kind": "views", "format_version": FORMAT_VERSION, "preprocessing": PREPROCESSING}
 SPLITS = ("train", "val", "test")
+WINDOW = 128 * 2**20  # bytes of shards that training holds at once
 Arrays = dict[str, np.ndarray]
 
 
@@ -79,13 +82,30 @@ class ViewCache:
             raise InputError(f"{self.folder}: has no {split} views; add them with `second-look views --splits {split}`")
         return found
 
-    def read(self, split: str) -> Iterator[Shard]:
-        return map(read_shard, self.paths(split))
+    def windows(self, split: str, categories: Collection[str]) -> list[list[Path]]:
+        """The shards of those categories, dealt into like shares that each fit in memory."""
+        found = sorted((_subject(path).category, path) for path in self.paths(split))
+        paths = [path for category, path in found if category in categories]
+        if not paths:
+            raise InputError(f"{self.folder}: has no {split} views of {', '.join(categories)}")
+        count = min(math.ceil(sum(path.stat().st_size for path in paths) / WINDOW), len(paths))
+        return [sorted(paths[first::count]) for first in range(count)]
 
 
 def read_shard(path: Path) -> Shard:
+    with _open(path) as file:
+        return Shard(path.stem, Subject(**file.metadata()), {key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
+
+
+def _subject(path: Path) -> Subject:
+    with _open(path) as file:
+        return Subject(**file.metadata())
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[Any]:
     try:
         with safetensors.safe_open(path, "np") as file:
-            return Shard(path.stem, Subject(**file.metadata()), {key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
+            yield file
     except (safetensors.SafetensorError, TypeError) as error:
         raise InputError(f"{path}: damaged ({error}); delete it and run `second-look views` again") from None

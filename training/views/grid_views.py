@@ -31,6 +31,9 @@ class GridJob:
     def name(self) -> str:
         return digest(self.subject.id)
 
+    def __str__(self) -> str:
+        return self.subject.id
+
     def capture(self, encoder: Encoder) -> Arrays:
         cells = np.array([(across, up) for up in ELEVATIONS[self.layout] for across in range(CELLS)], np.int16)
         try:

@@ -26,7 +26,7 @@ def plan_grid(
     """Without a folder of `meshes`, the furniture libraries are used."""
     loaders: dict[Subject, Loader] = {entry.subject: entry.load for entry in entries()}
     if meshes:
-        loaders = {subject: partial(read_mesh, path) for subject, path in list_meshes(meshes).items()}
+        loaders = {subject: partial(read_mesh, path) for subject, path in list_meshes(meshes.absolute()).items()}
     chosen = _choose(list(loaders), splits, limit)
     occluded = set(_choose(list(loaders), ["test"], OCCLUDED) if layout == "grid" else ())
     source = {"meshes": meshes.resolve().name if meshes else "furniture"}

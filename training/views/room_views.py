@@ -37,6 +37,9 @@ class RoomJob:
     def name(self) -> str:
         return digest(self.subject.id, self.number)
 
+    def __str__(self) -> str:
+        return f"{self.subject.id}, episode {self.number}"
+
     def capture(self, encoder: Encoder) -> Arrays:
         with self.scenarios.open(self.subject, self.number) as stage:
             arrays = _viewpoints(stage)

@@ -21,19 +21,19 @@ class CachedWorld(ABC):
     steps = DEFAULT_MOVES  # moves in an episode
 
     def __init__(self, graph: ViewGraph, starts: Tensor, mirrored: bool = False) -> None:
-        self._graph, self._side = graph, -1 if mirrored else 1
+        self.graph, self._side = graph, -1 if mirrored else 1
         self._start = self._previous = self.node = starts
         self.travelled = torch.zeros(len(starts))  # metres
 
     def observe(self) -> Views:
-        graph, node = self._graph, self.node
+        graph, node = self.graph, self.node
         graph.visit(graph, node)
         thumbnails = graph.thumbnails[node].flip(2) if self._side < 0 else graph.thumbnails[node]
         pose = torch.from_numpy(self._proprioception())
         return Views(*(x[:, None] for x in (graph.features[node], thumbnails, pose, self._seen())))
 
     def _seen(self) -> Tensor:
-        return self._graph.seen[self.node]
+        return self.graph.seen[self.node]
 
     @abstractmethod
     def _proprioception(self) -> np.ndarray: ...
@@ -55,7 +55,7 @@ class GridWorld(CachedWorld):
 
     def successors(self) -> Tensor:
         """[B, M]; -1 where the move is blocked."""
-        return self._graph.successors[self.node][:, self._columns]
+        return self.graph.successors[self.node][:, self._columns]
 
     def allowed(self) -> Tensor:
         return self.successors() >= 0
@@ -63,11 +63,11 @@ class GridWorld(CachedWorld):
     def move(self, moves: Tensor) -> None:
         ahead = self.successors()[torch.arange(len(moves)), moves]
         self._previous, self.node = self.node, torch.where(moves == NO_MOVE, self.node, ahead)
-        positions = self._graph.positions
+        positions = self.graph.positions
         self.travelled = self.travelled + (positions[self.node] - positions[self._previous]).norm(dim=1)
 
     def _poses(self) -> list[np.ndarray]:
-        return [self._graph.polar[n].numpy() * (self._side, 1) for n in (self._start, self._previous, self.node)]
+        return [self.graph.polar[n].numpy() * (self._side, 1) for n in (self._start, self._previous, self.node)]
 
     def _proprioception(self) -> np.ndarray:
         return grid.proprioception(*self._poses())
@@ -80,14 +80,14 @@ class OrbitWorld(GridWorld):
         """How many times [B] in a row, up to five, a move could be made."""
         node, count = self.node, torch.zeros_like(self.node)
         for _ in range(self.steps):
-            node = torch.where(node < 0, node, self._graph.successors[node, self._columns[move]])
+            node = torch.where(node < 0, node, self.graph.successors[node, self._columns[move]])
             count += node >= 0
         return count
 
     def _proprioception(self) -> np.ndarray:
         start, previous, now = self._poses()
         return orbit.proprioception(
-            start, previous, now, self._graph.nearest[self.node].numpy(), self._graph.fill[self.node].numpy()
+            start, previous, now, self.graph.nearest[self.node].numpy(), self.graph.fill[self.node].numpy()
         )
 
 
@@ -127,14 +127,14 @@ class CreepWorld(CachedWorld):
         distance = self._distance(self._position)
         ring = np.log(distance / self._nearest) / math.log(orbit.RING)
         return creep.proprioception(
-            self._last, self._offset(), ring, self._first_distance - distance, self._graph.fill[self.node].numpy()
+            self._last, self._offset(), ring, self._first_distance - distance, self.graph.fill[self.node].numpy()
         )
 
     def _stride(self, metres: float | np.ndarray) -> np.ndarray:
         return self._position + metres * np.column_stack([np.cos(self._gaze[:, 0]), np.sin(self._gaze[:, 0])])
 
     def _closest(self, positions: np.ndarray) -> tuple[Tensor, np.ndarray]:
-        gaps, index = (self._graph.positions[self._room] - torch.from_numpy(positions)[:, None]).norm(dim=2).min(1)
+        gaps, index = (self.graph.positions[self._room] - torch.from_numpy(positions)[:, None]).norm(dim=2).min(1)
         return self._room[torch.arange(len(index)), index], gaps.numpy()
 
     def _distance(self, positions: np.ndarray) -> np.ndarray:
