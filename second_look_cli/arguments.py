@@ -95,9 +95,7 @@ def _add(group: Any, name: str, handler: str, summary: str, shared: str = "") ->
 
 
 def _add_everyday(commands: Any) -> None:
-    command = _add(
-        commands, "demo", "demo:demo", "run the whole loop in a simulated room, as three ROS nodes", "--seed"
-    )
+    command = _add(commands, "demo", "demo:demo", "run the whole loop on three nodes, in a simulated room", "--seed")
     command.add_argument("--out", default=Path("demo"), **_folder("where episode.gif goes"))
     command.add_argument("--simulator", default="mujoco", choices=SIMULATORS)
     command.set_defaults(seed=70)  # a room that shows the whole loop
@@ -160,9 +158,8 @@ def _add_evaluations(group: Any) -> None:
     summary = "score a policy's confidence on crops of the test split"
     _add(group, "confidence", "policy:evaluate_confidence", summary, "data --policy --device --json")
 
-    command = _add(
-        group, "policy", "policy:evaluate", "score a policy on cached views", "views --policy --device --json"
-    )
+    summary = "score a policy on cached views"
+    command = _add(group, "policy", "policy:evaluate", summary, "views --policy --device --json")
     command.add_argument("--split", default="test", choices=("train", "val", "test"))
     command.add_argument("--compare", type=policy, nargs="+", default=[], metavar="POLICY", help="more, a row each")
     command.add_argument("--plots", **_folder("save accuracy by step and by viewpoint"))

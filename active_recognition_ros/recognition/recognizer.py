@@ -31,7 +31,7 @@ class Recognizer:
         self._vocabulary = Vocabulary(self.encoder)
 
     def concepts(self, labels: Sequence[str] = (), check: Callable[[], None] = lambda: None) -> Concepts:
-        """With no labels, the whole built-in vocabulary. Many new labels take a while, and `check` may raise meanwhile."""
+        """With no labels, the whole built-in vocabulary. New labels take a while; `check` may raise meanwhile."""
         names = clean_names(labels, "labels") if labels else self._vocabulary.words
         self.encoder.embed_names(names, check)
         return self._vocabulary.concepts(names)

@@ -7,12 +7,11 @@ import numpy as np
 
 from active_recognition_ros.geometry import apply
 from active_recognition_ros.robot.interface import Depth, Frame, Scan
-from owod_ros.camera import object_points
 from owod_ros.detection.boxes import area, intersection, iou
 
 LEAST_OVERLAP, GOOD_OVERLAP = 0.25, 0.4
 FEWEST_POINTS = 8
-VOXEL = 0.04  # metres
+VOXEL, GAP = 0.04, 0.08  # metres
 SLIP, MOST_SLIP = 0.15, 0.24  # how far odometry may misplace the target: by the metre travelled, and in metres
 
 
@@ -49,8 +48,7 @@ class Surface:
         """The detection at its place, else what depth shows there."""
         if (depth := frame.depth) is None:
             return None
-        shown = apply(depth.camera, depth.intrinsics.unproject(depth.metres, samples=240))
-        self._realign(shown, depth.camera)
+        self._realign(shown := _shown(depth), depth.camera)
         local = apply(np.linalg.inv(depth.camera), self._points)
         local = local[local[:, 2] > 0.1]
         pixels, size = depth.intrinsics.project(local), (depth.intrinsics.width, depth.intrinsics.height)
@@ -58,7 +56,7 @@ class Surface:
         if inside.sum() < max(FEWEST_POINTS, 0.3 * len(self._points)):
             return None
         local, pixels = local[inside], pixels[inside]
-        expected = np.quantile(pixels, (0.002, 0.998), axis=0).ravel()
+        expected = _box_about(pixels)
 
         # A box that differs much, above all in height, is another object's, unless it only shows more of ours.
         holds = intersection(expected[None], boxes)[0] > 0.85 * area(expected)
@@ -80,11 +78,25 @@ class Surface:
         if present.mean() <= 0.3:
             return None
         # The sides that were never seen before belong in the box too.
-        low, high = self._points[:, 2].min() + 0.02, self._points[:, 2].max() + 0.05
-        beside = np.linalg.norm(shown[:, :2] - self.centre[:2], axis=1) < 1.25 * self.radius + 0.03
-        ours = apply(np.linalg.inv(depth.camera), shown[beside & (shown[:, 2] > low) & (shown[:, 2] < high)])
-        box = np.quantile(np.concatenate([pixels, depth.intrinsics.project(ours)]), (0.002, 0.998), axis=0).ravel()
+        box = _box_about(np.concatenate([pixels, _pixels_of(shown[self._is_within(shown)], depth)]))
         return box if area(box) > 0 else None
+
+    def find_by_depth(self, frame: Frame) -> np.ndarray | None:
+        """Its box without a detector, but only if it stands clear of everything, so that all of it is in that box."""
+        if (depth := frame.depth) is None or (box := self.find(np.empty((0, 4)), frame, None)) is None:
+            return None
+        shown = _shown(depth)
+        for margin in np.linspace(0, 0.6 * self.radius, 4):  # sides that are new to it, but not a whole neighbour
+            ours = shown[self._is_within(shown, margin)]
+            if np.count_nonzero(self._is_within(shown, margin + GAP)) < 1.02 * len(ours):
+                new = _box_about(_pixels_of(ours, depth))
+                return np.concatenate([np.minimum(box, new)[:2], np.maximum(box, new)[2:]])
+        return None
+
+    def _is_within(self, points: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        low, high = self._points[:, 2].min() + 0.02, self._points[:, 2].max() + 0.05 + margin
+        beside = np.linalg.norm(points[:, :2] - self.centre[:2], axis=1) < 1.25 * self.radius + 0.03 + margin
+        return beside & (points[:, 2] > low) & (points[:, 2] < high)
 
     def _realign(self, shown: np.ndarray, camera: np.ndarray) -> None:
         """Slide the surface to where depth now shows it, no farther than odometry can have drifted."""
@@ -114,6 +126,18 @@ class Surface:
         self.radius, self.height = float((high - low)[:2].max() / 2), float(high[2] - low[2])
 
 
+def _shown(depth: Depth) -> np.ndarray:
+    return apply(depth.camera, depth.intrinsics.unproject(depth.metres, samples=240))
+
+
+def _pixels_of(points: np.ndarray, depth: Depth) -> np.ndarray:
+    return depth.intrinsics.project(apply(np.linalg.inv(depth.camera), points))
+
+
+def _box_about(pixels: np.ndarray) -> np.ndarray:
+    return np.quantile(pixels, (0.002, 0.998), axis=0).ravel()
+
+
 def _level_with(box: np.ndarray, boxes: np.ndarray, camera: np.ndarray) -> np.ndarray:
     """The overlap [N] of the heights that boxes span, whichever way up the camera is."""
     axis = int(abs(camera[2, 1]) >= abs(camera[2, 0]))
@@ -122,18 +146,16 @@ def _level_with(box: np.ndarray, boxes: np.ndarray, camera: np.ndarray) -> np.nd
 
 
 def _surface(box: np.ndarray, depth: Depth) -> np.ndarray:
-    def above_floor(local: np.ndarray) -> np.ndarray:
-        raised = apply(depth.camera, local)[:, 2] > 0.04
-        return local[raised] if raised.sum() > 0.1 * len(local) else local  # a rug has nothing above the floor
-
+    """The nearest layer of depth that spans the box. A wall behind a table is farther, and an occluder narrower."""
     lens = depth.intrinsics
-    points, every = above_floor(object_points(depth.metres, lens, box)), above_floor(lens.unproject(depth.metres, box))
-    if len(points) and len(every):
-        # The middle of a table's box shows what is behind it. The table is the nearer layer that spans the box.
-        nearest = np.quantile(every[:, 2], 0.02)
-        back = nearest * (1 + ((box[2:] - box[:2]) / (lens.fx, lens.fy)).max())
-        pixels = lens.project(front := every[every[:, 2] <= back])
-        span = np.concatenate([pixels.min(0), pixels.max(0)])
-        if np.median(points[:, 2]) > back and iou(span[None], box[None]).item() > 0.6:
-            points = front
-    return apply(depth.camera, points)
+    local = lens.unproject(depth.metres, box, samples=48)
+    if not len(local):
+        return local
+    raised = apply(depth.camera, local)[:, 2] > 0.04
+    local = local[raised] if raised.mean() > 0.03 else local  # a rug has nothing above the floor
+    size, ranges = box[2:] - box[:2], local[:, 2]
+    fronts = np.quantile(ranges, np.linspace(0.005, 0.9, 30), method="nearest")[:, None]
+    layers = (ranges >= fronts - 0.02) & (ranges <= fronts * (1 + 0.7 * (size / (lens.fx, lens.fy)).max()) + 0.05)
+    tenths = (10 * (lens.project(local) - box[:2]) / size.clip(min=1)).clip(0, 9).astype(int)
+    spans = np.prod([(layers @ (tenths[:, [axis]] == np.arange(10))).mean(1) for axis in (0, 1)], axis=0)
+    return apply(depth.camera, local[layers[np.argmax(spans >= min(0.6, spans.max()))]])

@@ -155,21 +155,17 @@ class RobotWorld:
 
     def _next_view(self) -> tuple[Frame, np.ndarray | None]:
         """Depth shows the target long before a detector on a CPU does. But a lesson is worth the detector's box."""
-        sighting = self._robot.sighting()
-        if sighting is None or (isinstance(self.target, Surface) and not self._goal.learn):
-            frame, sighting = self._frame_after(self._settled), self._robot.sighting()
-            if sighting is None or sighting.stamp <= self._settled:
-                box = self._find(np.empty((0, 4)), frame)
-                if sighting is None or box is not None:  # a goal with a box needs no detector
-                    return frame, box
-        sighting, frame = next(self._sightings(self._settled))
-        return frame, self._find(sighting.boxes, frame)
-
-    def _find(self, boxes: np.ndarray, frame: Frame) -> np.ndarray | None:
         assert self.target is not None
+        boxes, frame = np.empty((0, 4)), self._frame_after(self._settled)
+        if sighting := self._robot.sighting():  # a goal with a box needs no detector
+            hurry = sighting.stamp <= self._settled and not self._goal.learn
+            if hurry and isinstance(self.target, Surface) and (box := self.target.find_by_depth(frame)) is not None:
+                return frame, box
+            sighting, frame = next(self._sightings(self._settled))
+            boxes = sighting.boxes
         if frame.camera is None:
             raise Stopped(Outcome.SENSOR_STALE, frame.why_unplaced)
-        return self.target.find(boxes, frame, self._robot.scan())
+        return frame, self.target.find(boxes, frame, self._robot.scan())
 
     def _sightings(self, since: float) -> Iterator[tuple[Sighting, Frame]]:
         while True:

@@ -9,7 +9,6 @@ Plain dynamic quantisation loses accuracy in three places, and each has its cure
   weights that are not yet rounded (GPTQ, Frantar et al. 2023), which wins back the lost bit.
 """
 
-import math
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -104,7 +103,7 @@ def _is_large_product(node: ir.Node) -> bool:
     shape, weight = _input(node, 0).shape, _input(node, 1).const_value
     if shape is None or weight is None or len(weight.shape) != 2:
         return False
-    return weight.size >= SMALLEST_WEIGHT and math.prod(n for n in shape[:-1] if isinstance(n, int)) >= FEWEST_TOKENS
+    return weight.size >= SMALLEST_WEIGHT and int(np.prod(shape.numpy()[:-1])) >= FEWEST_TOKENS
 
 
 def _after_last_attention_block(graph: ir.Graph) -> set[ir.Node]:

@@ -128,10 +128,8 @@ def test_base_classes(cache):
 
 
 def test_moves_wrap_round_and_a_mirrored_grid_feels_the_same(cache):
-    graph, move = (
-        ViewGraph.of(map(read_shard, cache.paths("test"))),
-        torch.tensor([list(MOVES.values()).index((2, -1))]),
-    )
+    graph = ViewGraph.of(map(read_shard, cache.paths("test")))
+    move = torch.tensor([list(MOVES.values()).index((2, -1))])
     plain, mirrored, elsewhere = (
         GridWorld(graph, torch.tensor([23])),
         GridWorld(graph, torch.tensor([23]), True),
