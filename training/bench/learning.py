@@ -108,10 +108,10 @@ class LearningBench:
                 record.update(label=label, shots=[(self._keep(rgb), box.tolist()) for rgb, box in views])
                 return lambda: (True, "")
 
-            def place(pose: Pose) -> dict[int, np.ndarray]:
+            def place(pose: Pose, fewest_pixels: int = FEWEST_PIXELS) -> dict[int, np.ndarray]:
                 simulator.pose, tilt = pose, simulator.body.tilt_towards(pose.xy, target.centre)
                 simulator.head = robot.rig.head_goal = np.array([0, tilt])
-                return robot.boxes(FEWEST_PIXELS)
+                return robot.boxes(fewest_pixels)
 
             robot.scan_period, robot.depth_period = 1.0, 2.0  # rendering is costly, and nothing here moves
             simulator, target = robot.simulator, room.items[0]
@@ -119,7 +119,7 @@ class LearningBench:
                 lambda rgb: self._head.detect(self._load(self._keep(rgb)), DEFAULT_THRESHOLD),
                 teach,
             )
-            goal = Goal(categories(), target_box=place(room.start).get(0), learn=True)
+            goal = Goal(categories(), target_box=place(room.start, fewest_pixels=1).get(0), learn=True)
             mission = Mission(goal, robot, self._recognizer, simulator.body, Limits())
             report = mission.run(lambda *_: None)
             if report.outcome == Outcome.ERROR:
