@@ -143,7 +143,7 @@ def _add_training(commands: Any) -> None:
     command.add_argument("--simulator", choices=SIMULATORS, help="what renders the rooms (mujoco)")
     command.add_argument("--scenes", nargs="+", default=[], **_folder("Habitat's; default: furnished rooms", "PATH"))
     command.add_argument("--rooms", **_count("episodes for each object (3)"))
-    command.add_argument("--splits", **_names("default: train,val,test") | {"default": ["train", "val", "test"]})
+    command.add_argument("--splits", type=names, default="train,val,test", metavar="a,b", help="default: %(default)s")
     command.add_argument("--limit", **_count("objects of each split; default: all"))
     command.add_argument("--workers", **_count("processes; default: one a core, up to 8, or 4 on a GPU", 0, high=1024))
 

@@ -1,4 +1,5 @@
 import math
+import uuid
 
 import cv2
 import numpy as np
@@ -7,8 +8,11 @@ import pytest
 from active_recognition_ros.geometry import Body
 from active_recognition_ros.robot.interface import PERIOD, Outcome, Stopped
 from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.sim.furniture import catalogue
+from active_recognition_ros.sim.rooms import Item
 from active_recognition_ros.story import Story
 from active_recognition_ros.story_drawing import draw_story, slides_of
+from owod_ros.detection.boxes import iou
 from owod_ros.detection.detections import Detections
 from owod_ros.errors import InputError
 
@@ -146,7 +150,41 @@ def test_an_empty_scene_has_no_target(robot, run):
     assert run(robot, target_box=None).outcome == Outcome.NO_TARGET
 
 
-def test_a_detector_that_takes_five_seconds_a_frame_is_waited_for(robot, run):
+@pytest.mark.parametrize(
+    ("beside", "learn", "waits"),
+    [(2.0, False, False), (0.5, False, True), (2.0, True, True)],
+    ids=["standing clear", "against another", "for a lesson"],
+)
+def test_the_detector_is_waited_for_only_if_depth_is_not_enough(make_robot, studio, run, beside, learn, waits):
+    robot = make_robot(studio.item("chair"), studio.item("sofa", y=beside + 0.2))
+    robot.detect, robot.detector_lag = lambda _: detections(robot.boxes().values()), 5.0
+    assert run(robot, max_steps=1, learn=learn).steps == 1
+    box, true = robot.mission.world.glimpses[-1].box, robot.boxes()[0]
+    assert np.array_equal(box, true) == waits and iou(box[None], true[None]) > 0.8
+
+
+def test_a_table_is_not_mistaken_for_what_shows_through_it(make_robot, run):
+    robot = make_robot(kind="fixed_camera")
+    table = catalogue()["Blend Swap CC-BY#table"]
+    robot.refurnish(Item(table.id, table.size, 0, 0.8, 0, 0.5))
+    position = run(robot, hold_still=True).position
+    assert math.dist(position[:2], (0, 0.8)) < 0.35 and robot.mission.world.target.radius > 0.5
+
+
+def test_a_cancel_does_not_wait_for_many_new_labels(robot, run, recognizer, monkeypatch):
+    session, batches = recognizer.encoder._text._session, []
+
+    def embed(*arguments, embed=session.run):
+        batches.append(robot.mission.interrupt(Outcome.CANCELED, ""))
+        return embed(*arguments)
+
+    monkeypatch.setattr(session, "run", embed)
+    assert run(robot, labels=[uuid.uuid4().hex[:8] for _ in range(500)]).outcome == Outcome.CANCELED
+    assert len(batches) == 1
+
+
+def test_a_detector_that_takes_five_seconds_a_frame_is_waited_for(make_robot, studio, run):
+    robot = make_robot(studio.item("chair"), depth=False)
     robot.detect, sight, published, pending = lambda _: detections(robot.boxes().values()), robot.sighting, [], []
 
     def detect_slowly():
