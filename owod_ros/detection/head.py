@@ -12,6 +12,7 @@ from owod_ros.detection.backbone import Features
 from owod_ros.detection.boxes import iou, suppress
 from owod_ros.detection.detections import Detections
 from owod_ros.detection.explain import Explainer
+from owod_ros.detection.lesson import Lesson, set_apart
 from owod_ros.detection.model import CLASS_PROMPTS, Model
 from owod_ros.detection.transport import select
 from owod_ros.detection.vocabulary import UNKNOWN, name_key, nouns
@@ -60,18 +61,19 @@ class Head:
         # With no shots to transport from, a class's name stands in for them.
         id_scores, places = select(names, pool), {attribute.name: i for i, attribute in enumerate(model.attributes)}
         self._lessons, self._trust, latest = [], np.zeros(len(names), np.float32), model.latest_lessons()
-        taught_by = [latest.get(name_key(name)) for name in model.classes]
-        for lesson in model.lessons:
-            columns = [column for column, teacher in enumerate(taught_by) if teacher is lesson]
+        taught: dict[Lesson, list[int]] = {}  # the columns of each lesson that is in force
+        for column, name in enumerate(model.classes):
+            if lesson := latest.get(name_key(name)):
+                taught.setdefault(lesson, []).append(column)
+        for lesson, columns in zip(set_apart(list(taught)), taught.values(), strict=True):
             for column in columns:
                 shots = lesson.shots.of(model.classes[column])
                 self._trust[column] = min(4 * len(shots) ** 0.42, 24)  # more shots, less text
                 names[column] = _fitting_query(names[column], things, shots)
-            if columns:
-                self._lessons.append((lesson, [lesson.shots.place(model.classes[i]) for i in columns], columns))
-                for name, score in zip(lesson.selected, lesson.id_scores, strict=True):
-                    if name in places:
-                        id_scores[places[name]] = max(id_scores[places[name]], score)
+            self._lessons.append((lesson, [lesson.shots.place(model.classes[i]) for i in columns], columns))
+            for name, score in zip(lesson.selected, lesson.id_scores, strict=True):
+                if name in places:
+                    id_scores[places[name]] = max(id_scores[places[name]], score)
 
         selected = id_scores > 0
         self._queries = np.concatenate([names, rivals, stuff, pool[selected]])  # one product serves them all

@@ -1,7 +1,7 @@
 """What one round of training adds to a detector."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,15 @@ import numpy as np
 from owod_ros.detection.shots import Shots
 
 SHARPNESS = 10.0
-# For lessons from a few views; chosen on the validation furniture.
-ALIKE, MARGIN = 0.88, 0.08  # the cosine of two views of one thing, and its lead over the cosine to anything else
-ALIKE_WEIGHT, MARGIN_WEIGHT = 4.0, 6.0
+# For lessons from a few views; chosen on validation furniture, and on pieces that are in no split.
+SAME, ALIKE, UNLIKE = 0.92, 0.88, 0.85  # cosines: of one view twice, of two views of one thing, and where doubt begins
+MARGIN, MOST_LEAD = 0.08, 0.15  # the usual lead of a box's cosine to the shots over that to anything else, and beyond
+UNLIKE_WEIGHT, MARGIN_WEIGHT, LEAD_WEIGHT = 4.0, 6.0, 2.0
+RIVAL_SHOTS = 60
 NEUTRAL = 0.05  # the similarity that leaves a box a little under the score that the name alone gives it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lesson:
     """PASS's output for K classes. Lessons do not share weights, so a new one leaves the others as they were."""
 
@@ -34,8 +36,9 @@ class Lesson:
             return evidence
         # With one class, the fit had nothing to tell it from. So it speaks only for boxes that are like its shots.
         own, other = ((embeddings @ rows.T).max(1, initial=0)[:, None] for rows in (self.shots.embeddings, self.others))
-        doubt = ALIKE_WEIGHT * (ALIKE - 2 * self._variety - own).clip(min=0)
+        doubt = UNLIKE_WEIGHT * (UNLIKE - 2 * self._variety - own).clip(min=0)
         doubt += MARGIN_WEIGHT * (MARGIN - self._variety - own + other).clip(min=0)
+        doubt -= LEAD_WEIGHT * (own - other - MARGIN).clip(0, MOST_LEAD)
         return np.maximum(evidence - doubt, evidence.clip(max=NEUTRAL))
 
     @cached_property
@@ -44,3 +47,20 @@ class Lesson:
         shots = self.shots.embeddings
         nearest = (shots @ shots.T - 2 * np.eye(len(shots))).max(1)
         return max(ALIKE - float(np.median(nearest)), 0.0) if len(shots) > 1 else 0.0
+
+
+def set_apart(lessons: Sequence[Lesson]) -> list[Lesson]:
+    """Lessons from a few views, each with the nearest shots of the rest among its `others`. Trained ones stay.
+
+    Two that share a view are of one thing under two names, or of twins. They are no rivals, or neither would speak.
+    """
+    shots = [lesson.shots.embeddings[: 0 if lesson.others is None else None] for lesson in lessons]
+    owners, found = np.repeat(np.arange(len(shots)), list(map(len, shots))), list(lessons)
+    every = np.concatenate(shots) if shots else np.empty(0)
+    for index, lesson in enumerate(lessons):
+        if lesson.others is not None:
+            likeness = (every @ shots[index].T).max(1)
+            rivals = np.flatnonzero(~np.isin(owners, owners[likeness > SAME]))
+            nearest = rivals[np.argsort(-likeness[rivals])[:RIVAL_SHOTS]]
+            found[index] = replace(lesson, others=np.concatenate([lesson.others, every[nearest]]))
+    return found

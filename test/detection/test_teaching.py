@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from owod_ros.detection.boxes import iou
+from owod_ros.detection.lesson import set_apart
 from owod_ros.detection.model import Model
 from owod_ros.detection.teaching import TeachableDetector
 from owod_ros.errors import InputError
@@ -35,6 +36,17 @@ def test_a_lesson_is_learned_kept_added_to_undone_and_forgotten(studio, backbone
     assert label_at(start(), *fresh) == "unknown"
     with pytest.raises(InputError, match="never taught"):
         start().forget("sofa")
+
+
+def test_lessons_count_against_each_other_unless_they_are_of_one_thing(studio, backbone, tmp_path):
+    detector = TeachableDetector(Model(classes=["sofa"]), backbone, tmp_path)
+    stool, chair = (studio.photographs(studio.item(kind), azimuths=(0, 2)) for kind in ("stool", "chair"))
+    examples = [[detector.example("", *photograph) for photograph in shown] for shown in (stool, chair)]
+    for label, shown in (("seat", 0), ("throne", 1), ("my seat", 0)):
+        detector.teach(label, examples[shown])
+    stored = detector.model.lessons
+    assert [len(new.others) - len(old.others) for old, new in zip(stored, set_apart(stored), strict=True)] == [2, 4, 2]
+    assert label_at(detector, *stool[0]) in ("seat", "my seat") and label_at(detector, *chair[0]) == "throne"
 
 
 @pytest.mark.parametrize("renames_allowed", [0, 1])
