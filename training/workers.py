@@ -2,11 +2,13 @@
 
 import multiprocessing
 import os
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import closing
 from itertools import islice
 from typing import Any, Protocol, TypeVar
+from urllib.parse import urlsplit
 
 from owod_ros.errors import InputError
 from owod_ros.runtime.image import choose_device
@@ -99,8 +101,10 @@ class RayPool:
         from ray import exceptions
 
         try:
+            if (place := urlsplit(address if "//" in address else f"//{address}")).port:
+                socket.create_connection((place.hostname, place.port), timeout=10).close()  # Ray would try for minutes
             ray.init(address, logging_level="ERROR", log_to_driver=False)
-        except (ConnectionError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise InputError(f"--ray: no cluster answers at {address}: {error}") from None
         self.close = ray.shutdown
         self.deaths: tuple[type[Exception], ...] = (

@@ -61,6 +61,8 @@ def on_a_cluster(folder):
     """Runs in the namespace."""
     from ray.cluster_utils import Cluster
 
+    with pytest.raises(InputError, match="no cluster answers"):
+        survive(folder, "127.0.0.1:1")
     cluster = Cluster()
     try:
         for _ in range(2):
