@@ -55,7 +55,7 @@ def _names(summary: str, metavar: str = "a,b") -> dict[str, Any]:
 
 
 SHARED: dict[str, dict[str, Any]] = {
-    "data": _folder("a YOLO, COCO or VOC folder", "DATA"),
+    "data": _folder("a YOLO, COCO or VOC folder, or one with a folder of photographs for each class", "DATA"),
     "views": _folder("a folder made by `views`", "VIEWS"),
     "--json": {"action": "store_true", "help": "print only JSON"},
     "--device": {"default": "auto", "help": "auto, cpu, cuda or cuda:N"},

@@ -29,6 +29,8 @@ def evaluate_detector(
     dataset: Dataset, model: Model, cache: FeatureCache, heads: Mapping[str, Head], threshold: float
 ) -> dict[str, Any]:
     """Every class that the model lacks is one unknown class. A model with several lessons is also split as Task 2."""
+    if not dataset.boxed:
+        raise InputError(f"{dataset.folder}: has no boxes to score against; look at `detect --draw` instead")
     spelling = {name_key(name): name for name in model.classes}
     if not any(name_key(name) in spelling for name in dataset.resolve([])):
         raise InputError(f"{dataset.folder}: the test split has no box of any class that the model knows")

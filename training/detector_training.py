@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from owod_ros.detection.backbone import Features
 from owod_ros.detection.fit import fit
 from owod_ros.detection.head import embed_attributes, embed_classes
 from owod_ros.detection.model import Model
-from owod_ros.detection.shots import Example, Shots, collect_shots
+from owod_ros.detection.shots import Example, Shots, collect_shots, main_box
 from owod_ros.detection.vocabulary import nouns
 from owod_ros.errors import InputError
-from second_look_training.datasets import Dataset
+from second_look_training.datasets import Dataset, Sample
 from second_look_training.features import FeatureCache
 
 _log = logging.getLogger(__name__)
@@ -31,12 +32,15 @@ def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, 
         for number, row in rng.permutation(places[name])[:count]:
             rows_by_image[number].append(row)
     chosen = [(dataset.samples[number], rows) for number, rows in sorted(rows_by_image.items())]
-    features = cache.read([sample.image for sample, _ in chosen])
-    examples = (
-        Example(found, sample.boxes[rows], [sample.labels[row] for row in rows])
-        for found, (sample, rows) in zip(features, chosen, strict=True)
-    )
     queries, things = (embed_classes(cache.backbone.embed_texts, names) for names in (classes, nouns()))
+
+    def example(features: Features, sample: Sample, rows: list[int]) -> Example:
+        labels = [sample.labels[row] for row in rows]
+        boxes = sample.boxes[rows] if dataset.boxed else main_box(features, queries[classes.index(labels[0])], things)
+        return Example(features, boxes, labels)
+
+    found = cache.read([sample.image for sample, _ in chosen])
+    examples = (example(features, *pair) for features, pair in zip(found, chosen, strict=True))
     return collect_shots(examples, classes, queries, things)
 
 

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from owod_ros.detection.backbone import Features
-from owod_ros.detection.boxes import iou
+from owod_ros.detection.boxes import area, iou
 from owod_ros.detection.vocabulary import name_key
 from owod_ros.errors import InputError
 from owod_ros.runtime.text import normalize
 
 LEAST_OVERLAP = 0.4  # between a labelled box and the backbone's nearest
 CONTEXT_BOXES = 50  # an image: its likeliest boxes, labelled or not, define the space
+NAME_BONUS = 3.0  # logits by which the name that the user gave may trail another noun
 AXES = 96
 OTHER_BOXES = 20  # an image
 
@@ -69,6 +70,15 @@ class Shots:
             spaces += [(len(source.labels), source.space) for source in sources]
         labels = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         return Shots(self.classes, np.concatenate(groups), labels, max(spaces, key=lambda pair: pair[0])[1])
+
+
+def main_box(features: Features, query: np.ndarray, things: np.ndarray) -> np.ndarray:
+    """The box [1, 4] that a photograph is of: likely, large and central. Boxes are fractions of the image here."""
+    likelihood = np.maximum(features.logits(query[None])[:, 0] + NAME_BONUS, features.logits(things).max(1))
+    offset = np.linalg.norm((features.boxes[:, :2] + features.boxes[:, 2:]) / 2 - 0.5, axis=1)
+    share = area(features.boxes)
+    size = np.log(share.clip(1e-6, 0.25)) - 2 * (share > 0.85)  # a box that fills the image is of the scene
+    return features.boxes[[np.argmax(likelihood + size - 4 * offset)]]
 
 
 def collect_others(examples: Iterable[Example], things: np.ndarray) -> np.ndarray:

@@ -62,6 +62,19 @@ def test_train_detect_evaluate_and_add_a_class(run, data, tmp_path):
     assert "previously known" in run("eval", "detector", data, "--model", tmp_path / "second").out
 
 
+def test_a_folder_of_photographs_for_each_object_needs_no_boxes(run, data, tmp_path):
+    for name, kind in (("Part_A", "stool"), ("part B", "sofa")):
+        (tmp_path / "photos" / name).mkdir(parents=True)
+        for image in (data / "train" / "images").glob(f"{kind}*"):
+            shutil.copy(image, tmp_path / "photos" / name)
+    run("train", "detector", tmp_path / "photos", "--out", tmp_path / "model")
+    images = [data / "test" / "images" / f"{kind}3.png" for kind in ("stool", "sofa")]
+    lines = run("detect", *images, "--model", tmp_path / "model", "--json").out.splitlines()
+    assert [json.loads(line)["detections"][0]["label"] for line in lines] == ["Part A", "part B"]
+    (tmp_path / "photos").rename(tmp_path / "test")
+    assert "no boxes to score" in run("eval", "detector", tmp_path, "--model", tmp_path / "model", status=2).err
+
+
 def test_a_video_gives_a_line_a_frame(run, chair, tmp_path):
     video = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (640, 480))
     for _ in range(2):

@@ -1,11 +1,13 @@
-"""Labelled images from a COCO, YOLO or Pascal VOC folder."""
+"""Labelled images from a COCO, YOLO or Pascal VOC folder, or from a folder for each class."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from owod_ros.detection.vocabulary import name_key
 from owod_ros.errors import InputError
 from second_look_training.datasets.coco import read_coco
 from second_look_training.datasets.dataset import Dataset, Sample, split_folder
+from second_look_training.datasets.folders import read_folders
 from second_look_training.datasets.voc import read_voc
 from second_look_training.datasets.yolo import read_yolo
 
@@ -22,12 +24,12 @@ def load_dataset(folder: Path, split: str) -> Dataset:
         raise InputError(f"{folder}: no such folder")
     has_splits = any(split_folder(folder, name) for names in SPLIT_NAMES.values() for name in names)
     for name in SPLIT_NAMES[split] + (("",) if split == "train" and not has_splits else ()):
-        for reader in (read_coco, read_yolo, read_voc):
+        for reader in (read_coco, read_yolo, read_voc, read_folders):
             if dataset := reader(folder, name):
                 return _with_one_spelling(dataset)
     raise InputError(
         f"{folder}: found no {split} split; expected {split}/ with COCO JSON or VOC XML beside the images,"
-        f" or YOLO's {split}/images and {split}/labels with data.yaml or classes.txt"
+        f" YOLO's {split}/images and {split}/labels with data.yaml or classes.txt, or a folder of photographs a class"
     )
 
 
@@ -39,4 +41,4 @@ def _with_one_spelling(dataset: Dataset) -> Dataset:
             raise InputError(f"{dataset.folder}: one of the classes has no name")
         spelling.setdefault(name_key(name), " ".join(name.split()))
     samples = [Sample(s.image, s.boxes, [spelling[name_key(label)] for label in s.labels]) for s in dataset.samples]
-    return Dataset(dataset.folder, list(spelling.values()), samples)
+    return replace(dataset, classes=list(spelling.values()), samples=samples)

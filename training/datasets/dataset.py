@@ -25,6 +25,7 @@ class Dataset:
     folder: Path
     classes: Sequence[str]  # as declared, with or without boxes
     samples: Sequence[Sample]
+    boxed: bool = True  # if not, each image shows one object, and its box is the whole image
 
     def resolve(self, names: Sequence[str]) -> list[str]:
         """The data set's own spelling of each name. With no names, all the classes that have a box."""
