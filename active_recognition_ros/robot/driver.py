@@ -9,7 +9,7 @@ import numpy as np
 
 from active_recognition_ros.geometry import Body, Pose, bearing, pitch_to, wrap
 from active_recognition_ros.robot.free_space import BLIND, LOW, FreeSpace
-from active_recognition_ros.robot.interface import PERIOD, SETTLING, Depth, Outcome, Robot, Stopped, ticks
+from active_recognition_ros.robot.interface import PERIOD, POLL, SETTLING, Depth, Outcome, Robot, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
 
 STALL = 2.0  # seconds of driving with no progress
@@ -100,7 +100,7 @@ class Driver:
     def settle(self) -> float:
         """Wait until the base and the head are still. Returns the stamp from which images are sharp."""
         failure = "the base or the head did not come to rest at its goal"
-        for _ in self._ticks(3 + math.tau / self._limits.max_head_speed, failure):
+        for _ in self._ticks(3 + math.tau / self._limits.max_head_speed, failure, period=POLL):
             head = self._robot.head()
             arrived = head is None or self._head_goal is None or np.abs(head - self._head_goal).max() < 0.04
             if arrived and (self._limits.motion == "head" or self._robot.is_still()):
@@ -214,8 +214,10 @@ class Driver:
             self.path.append(pose)
         return pose
 
-    def _ticks(self, seconds: float, failure: str, outcome: Outcome = Outcome.BLOCKED) -> Iterator[None]:
-        for _ in ticks(self._robot, self._check, seconds, outcome, failure):
+    def _ticks(
+        self, seconds: float, failure: str, outcome: Outcome = Outcome.BLOCKED, period: float = PERIOD
+    ) -> Iterator[None]:
+        for _ in ticks(self._robot, self._check, seconds, outcome, failure, period):
             self._robot.require_fresh()
             yield
 

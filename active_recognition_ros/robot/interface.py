@@ -13,7 +13,7 @@ import numpy as np
 from active_recognition_ros.geometry import Pose, apply
 from owod_ros.camera import Intrinsics
 
-PERIOD = 0.05  # seconds between commands
+PERIOD, POLL = 0.05, 0.01  # seconds between commands, and between looks at a reading that a standing robot awaits
 SETTLING = 0.1  # seconds from coming to rest until images are sharp
 
 
@@ -137,11 +137,13 @@ class Robot(Protocol):
         """Send the detector images with boxes. What is returned gives None, and then its success and message."""
 
 
-def ticks(robot: Robot, check: Callable[[], None], seconds: float, outcome: Outcome, failure: str) -> Iterator[None]:
+def ticks(
+    robot: Robot, check: Callable[[], None], seconds: float, outcome: Outcome, failure: str, period: float = PERIOD
+) -> Iterator[None]:
     """A control loop that the caller must leave within `seconds`, or the goal ends."""
     deadline = robot.seconds() + seconds
     while (now := robot.seconds()) < deadline:
         check()
         yield
-        robot.sleep(max(now + PERIOD - robot.seconds(), 0.005))
+        robot.sleep(max(now + period - robot.seconds(), 0.005))
     raise Stopped(outcome, failure)

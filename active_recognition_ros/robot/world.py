@@ -14,7 +14,7 @@ from active_recognition_ros.recognition.encoder import crop
 from active_recognition_ros.recognition.orbit import PROPRIOCEPTION
 from active_recognition_ros.recognition.views import Views
 from active_recognition_ros.robot.goal import Goal
-from active_recognition_ros.robot.interface import Frame, Outcome, Robot, Sighting, Stopped, ticks
+from active_recognition_ros.robot.interface import POLL, Frame, Outcome, Robot, Sighting, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.robot.movers import Mover
 from active_recognition_ros.robot.sightline import Sightline
@@ -183,7 +183,7 @@ class RobotWorld:
         return frame
 
     def _waiting(self, failure: str) -> Iterator[None]:
-        return ticks(self._robot, self._check, DETECTION_TIMEOUT, Outcome.SENSOR_STALE, failure)
+        return ticks(self._robot, self._check, DETECTION_TIMEOUT, Outcome.SENSOR_STALE, failure, POLL)
 
 
 def _quarter_turns(camera: np.ndarray) -> int:

@@ -129,9 +129,13 @@ class RosRobot(Commands):
         image = self._camera.image.nearest(stamp)
         if image is None or not self._same_viewpoint(stamp, to_seconds(image.header.stamp)):
             return None
-        if (depth := self._camera.depth_of(image)) is None and self._camera.depth.latest:
-            time.sleep(0.1)  # it may be just behind its image
-            depth = self._camera.depth_of(image)
+        deadline = time.monotonic() + 0.1
+        while (
+            (depth := self._camera.depth_of(image)) is None
+            and self._camera.depth.latest
+            and time.monotonic() < deadline
+        ):
+            time.sleep(0.005)  # it may be just behind its image
         try:
             rgb = decode_colour(image)
         except InputError as error:

@@ -35,19 +35,25 @@ def time_nodes(
         for name, done in (("the first detection", lambda: camera.ages), ("the action", client.server_is_ready)):
             sandbox.until(done)
             results[f"from the start to {name}, s"] = time.perf_counter() - started
-        results |= _time_goals(sandbox, client, new_names) | _time_services(sandbox, new_frame, new_names)
+
+        def memory() -> int:
+            return sum(peak(process.pid) for process in sandbox.processes.values())
+
+        results |= _time_goals(sandbox, client, new_names)
+        results["both nodes' peak memory so far, MB"] = memory()
+        results |= _time_services(sandbox, new_frame, new_names)
         timer.cancel()
         sandbox.wait(lambda: False, 2)
         delays = [camera.seconds_to_answer(new_frame()) for _ in range(5)]
         results["image to detections with those classes, s"] = float(np.median(delays))
-        results["both nodes' peak memory, MB"] = sum(peak(process.pid) for process in sandbox.processes.values())
+        results["both nodes' peak memory, MB"] = memory()
         client.destroy()
     return results
 
 
 def _time_goals(sandbox: Sandbox, client: ActionClient, new_names: Callable[[int], list[str]]) -> dict[str, float]:
     results, one, many = {}, new_names(1), new_names(1000)
-    cases = {"a new label": one, "that again": one, "1000 new labels": many, "those again": many}
+    cases = {"the first": [], "a new label": one, "that again": one, "1000 new labels": many, "those again": many}
     for name, labels in (cases | {"3000 labels, refused": new_names(3000)}).items():
         box, allowance = [0.0, 0.0, 200.0, 200.0], Duration(sec=600)
         goal = Recognize.Goal(labels=labels, target_box=box, hold_still=True, time_allowance=allowance)

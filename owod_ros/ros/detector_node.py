@@ -31,7 +31,7 @@ from owod_ros.ros.tracked import TrackedBoxes
 from owod_ros.settings import coerce, setting
 
 SILENCE = 5  # seconds without a frame before it is reported, which is also the span that rates are taken over
-NICENESS = 5  # detection may never rest, so it runs below the control loop and the recognizer
+NICENESS = 10  # detection may never rest, so it runs below the control loop and the recognizer
 
 
 @dataclass(frozen=True)
