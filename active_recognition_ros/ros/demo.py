@@ -52,24 +52,20 @@ def run_demo(
         recorder, client = Recorder(sandbox), ActionClient(sandbox.node, Recognize, "recognize")
         story, reset = recorder.story, sandbox.node.create_client(Trigger, "sim_bridge/reset")
 
-        def wait(done: Any, seconds: float, failure: str) -> None:
-            if not sandbox.wait(done, seconds):
-                raise TimeoutError(f"{failure} within {seconds:.0f} s")
-
         def fresh_moment() -> Moment:
             recorder.since, frames = recorder.now + 0.1, len(story.moments)
-            wait(lambda: len(story.moments) > frames, 60, "no detections came")
+            sandbox.until(lambda: len(story.moments) > frames, 60, "no detections came")
             return story.moments[-1]
 
-        wait(lambda: story.moments and client.server_is_ready(), 120, "the nodes did not connect")
+        sandbox.until(lambda: story.moments and client.server_is_ready(), 120, "the nodes did not connect")
         del story.moments[:-1]
         _describe(story.moments[0])
         _log.info("sending a goal with %d labels", len(labels))
         goal = Recognize.Goal(labels=labels, time_allowance=Duration(sec=SECONDS), learn=True)
         sent = client.send_goal_async(goal, recorder.on_feedback)
-        wait(sent.done, 20, "the goal was not accepted")
+        sandbox.until(sent.done, 20, "the goal was not accepted")
         finished = sent.result().get_result_async()
-        wait(finished.done, 5 * SECONDS, "no result came")
+        sandbox.until(finished.done, 5 * SECONDS, "no result came")
         report, later = to_report(finished.result().result), None
         story.target = report.position
         fresh_moment()
@@ -77,8 +73,10 @@ def run_demo(
         if report.learned:
             _log.info("putting the robot down at a new spot")
             replace(room, start=new_spot(story)).save(scene)
-            wait(reset.call_async(Trigger.Request()).done, 120, "the bridge did not reset")
-            wait(lambda: story.path[-1] != story.path[story.moments[frames - 1].poses - 1], 20, "no odometry came")
+            sandbox.until(reset.call_async(Trigger.Request()).done, 120, "the bridge did not reset")
+            sandbox.until(
+                lambda: story.path[-1] != story.path[story.moments[frames - 1].poses - 1], 20, "no odometry came"
+            )
             _describe(later := fresh_moment())
         del story.moments[frames:]
         client.destroy()

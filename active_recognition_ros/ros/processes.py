@@ -69,10 +69,10 @@ class Sandbox:
             self._executor.spin_once(timeout_sec=0.05)
         return True
 
-    def until(self, done: Callable[[], object], seconds: float = 300) -> None:
+    def until(self, done: Callable[[], object], seconds: float = 300, failure: str = "no answer came") -> None:
         if not self.wait(done, seconds):
-            logs = "; ".join(f"{name}: {self.log(name)[-1000:]}" for name in self.processes)
-            raise TimeoutError(f"the nodes did not answer in {seconds:g} s: {logs}")
+            logs = "; ".join(f"{name}: {self.log(name)[-500:]}" for name in self.processes)
+            raise TimeoutError(f"{failure} within {seconds:g} s; the logs end: {logs}")
 
     def result(self, future: Any, seconds: float = 300) -> Any:
         self.until(future.done, seconds)

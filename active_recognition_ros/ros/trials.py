@@ -33,15 +33,11 @@ class Trials:
         sandbox.start("sim_bridge", {"scene": str(self._scene), "clock_speed": clock_speed, "frame_rate": 4.0})
         sandbox.start("detector", {"use_sim_time": True, "threshold": THRESHOLD})
         sandbox.start("recognizer", {"use_sim_time": True, "policy": policy})
-        self._goals, self._reset = (
-            ActionClient(node, Recognize, "recognize"),
-            node.create_client(Trigger, "sim_bridge/reset"),
-        )
+        self._goals = ActionClient(node, Recognize, "recognize")
+        self._reset = node.create_client(Trigger, "sim_bridge/reset")
         self._head = node.create_publisher(JointTrajectory, "head_trajectory", 1)
-        self._joints, self._detections = (
-            Topic(node, JointState, "joint_states"),
-            Topic(node, DetectionArray, "detections"),
-        )
+        self._joints = Topic(node, JointState, "joint_states")
+        self._detections = Topic(node, DetectionArray, "detections")
         self._wait(lambda: self._goals.server_is_ready() and self._detections.latest, "the nodes did not connect")
 
     def run(self, room: Room, tilt: float, point: Callable[[np.ndarray], int | None], labels: Sequence[str]) -> Report:
@@ -71,5 +67,4 @@ class Trials:
         )
 
     def _wait(self, done: Callable[[], Any], failure: str) -> None:
-        if not self._sandbox.wait(done, PATIENCE):
-            raise TimeoutError(failure)
+        self._sandbox.until(done, PATIENCE, failure)

@@ -56,9 +56,8 @@ class Drills:
         starts = self._starts[fold][torch.randint(len(self._starts[fold]), (episodes,))]
         own = [index for index, name in enumerate(self._concepts.labels) if self._folds[name] == fold]
         others = [index for index in torch.randperm(len(self._concepts.embeddings)).tolist() if index not in own]
-        labels = [self._concepts.labels[index] for index in own] + [""] * LABEL_COUNTS[
-            int(torch.randint(len(LABEL_COUNTS), ()))
-        ]
+        fillers = LABEL_COUNTS[int(torch.randint(len(LABEL_COUNTS), ()))]
+        labels = [self._concepts.labels[index] for index in own] + [""] * fillers
         order = own + others[: len(others) * 4 // 5]
         concepts = Concepts(labels[: len(order)], self._concepts.embeddings[order])
         world = WORLDS[self._agent.move_set](self.graph, starts, mirrored=bool(torch.rand(()) < 0.5))
