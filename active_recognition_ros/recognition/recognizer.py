@@ -29,12 +29,20 @@ class Recognizer:
         self._choose = choosers[strategy]
         self.encoder = Encoder(self.agent.encoder_name, device, threads)
         self._vocabulary = Vocabulary(self.encoder)
+        self._last_view: tuple[tuple, Views] | None = None
 
     def concepts(self, labels: Sequence[str] = (), check: Callable[[], None] = lambda: None) -> Concepts:
         """With no labels, the whole built-in vocabulary. New labels take a while; `check` may raise meanwhile."""
         names = clean_names(labels, "labels") if labels else self._vocabulary.words
         self.encoder.embed_names(names, check)
         return self._vocabulary.concepts(names)
+
+    def view(self, rgb: np.ndarray, pose: np.ndarray, seen: bool) -> Views:
+        """A robot's view. Goals in quick succession begin from one frame, which is encoded once."""
+        given = rgb, pose, np.array(seen)
+        if self._last_view is None or not all(map(np.array_equal, given, self._last_view[0])):
+            self._last_view = given, Views.of_image(self.encoder, rgb, pose, seen)
+        return self._last_view[1]
 
     @torch.no_grad()
     def recognize(

@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -38,8 +37,7 @@ class Mission:
             if limits.motion == "wrist"
             else OrbitMover(robot, body, limits, self._check)
         )
-        encode = partial(Views.of_image, recognizer.encoder)
-        self.world = RobotWorld(robot, self.mover, encode, goal, body, limits, self._check)
+        self.world = RobotWorld(robot, self.mover, recognizer.view, goal, body, limits, self._check)
         self.story = Story(goal.min_confidence)
         # A lesson lasts, so it allows at most half the doubt that an answer does.
         self._lesson_confidence = max(limits.learn_confidence, (1 + goal.min_confidence) / 2)

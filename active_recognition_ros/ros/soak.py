@@ -1,5 +1,6 @@
 """The detector and the recognizer under a fast camera and a stream of goals, for as long as is asked."""
 
+import gc
 import logging
 import random
 import tempfile
@@ -59,6 +60,7 @@ class Goals:
 
 def run_soak(picture: np.ndarray, minutes: float, device: str, seed: int) -> dict[str, Any]:
     """The camera pans over `picture` without rest, so that no result is reused. The first sixth is warm-up."""
+    gc.freeze()  # so that this process's own collections do not hold up the camera and the clock on results
     with tempfile.TemporaryDirectory() as scratch, BenchCamera.sandbox(Path(scratch)) as sandbox:
         camera, goals = BenchCamera(sandbox), Goals(sandbox, seed)
         for name in ("detector", "recognizer"):

@@ -54,8 +54,8 @@ def time_nodes(
 def _time_goals(sandbox: Sandbox, client: ActionClient, new_names: Callable[[int], list[str]]) -> dict[str, float]:
     results, one, many = {}, new_names(1), new_names(1000)
     cases = {"the first": [], "a new label": one, "that again": one, "1000 new labels": many, "those again": many}
-    for name, labels in (cases | {"3000 labels, refused": new_names(3000)}).items():
-        box, allowance = [0.0, 0.0, 200.0, 200.0], Duration(sec=600)
+    for number, (name, labels) in enumerate((cases | {"3000 labels, refused": new_names(3000)}).items()):
+        box, allowance = [0.0, 0.0, 200.0 + 10 * number, 200.0], Duration(sec=600)  # a new view each time
         goal = Recognize.Goal(labels=labels, target_box=box, hold_still=True, time_allowance=allowance)
         started, handle = time.perf_counter(), sandbox.result(client.send_goal_async(goal))
         result = sandbox.result(handle.get_result_async(), allowance.sec).result

@@ -1,5 +1,6 @@
 """What all our nodes share: parameters, the lifecycle, and a main loop that survives signals long enough to stop."""
 
+import gc
 import logging
 import os
 import signal
@@ -165,6 +166,7 @@ def run_node(create: Callable[[], Node]) -> None:
     """A node's whole process. rclpy's own signal handlers would close the context before the robot is stopped."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("owod_ros").setLevel(logging.INFO)
+    gc.freeze()  # a full collection over torch's modules would hold up every thread, and a stop, for up to 0.1 s
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = create()

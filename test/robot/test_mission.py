@@ -101,6 +101,16 @@ def test_a_camera_on_its_side_gives_the_encoder_upright_views(make_robot, studio
     assert np.abs(upright - turned).mean() < np.abs(upright - turned[::-1, ::-1]).mean() / 3
 
 
+def test_a_second_goal_on_the_same_frame_is_not_encoded_again(robot, run, recognizer, monkeypatch):
+    first = run(robot, hold_still=True)
+    embed, crops = recognizer.encoder.embed_view, []
+    monkeypatch.setattr(recognizer.encoder, "embed_view", lambda rgb: crops.append(rgb) or embed(rgb))
+    assert run(robot, hold_still=True).answer.top == first.answer.top
+    assert run(robot, hold_still=True, labels=["banana"], min_confidence=0.9).answer.rejected and not crops
+    run(robot, hold_still=True, target_box=np.array([0.0, 0, 60, 60]))
+    assert len(crops) == 1
+
+
 def test_time_running_out_stops_it(robot, run):
     report = run(robot, time_allowance=2.0)
     assert report.outcome == Outcome.UNSURE and "time ran out" in report.message and robot.time < 102.2
