@@ -41,8 +41,8 @@ class Prepared:
         """`threads` of 0 takes every core that this process may use."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or len(os.sched_getaffinity(0))
-        # Between calls the threads sleep, which leaves the cores to the other node.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # The nodes share their cores, so a thread that spins takes the time of the one that it waits for.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(self.folder / "model.onnx", options, providers=["CPUExecutionProvider"])
 
 
