@@ -42,7 +42,7 @@ class BenchCamera:
     def __init__(self, sandbox: Sandbox) -> None:
         self._node = node = sandbox.node
         self._until = sandbox.until
-        self._images, self._depth = (node.create_publisher(Image, name, 1) for name in ("image", "depth"))
+        self._images = node.create_publisher(Image, "image", 1)
         self._info = node.create_publisher(CameraInfo, "camera_info", 1)
         self.forget()
         node.create_subscription(DetectionArray, "detections", self._on_result, 10)
@@ -83,6 +83,7 @@ class BenchCamera:
         )
         wall = Image(width=width, height=height, step=2 * width, encoding="16UC1")
         wall.data.frombytes(np.full((height, width), 2000, "<u2").tobytes())
+        depths = self._node.create_publisher(Image, "depth", 1)  # only meanwhile: a first goal waits for a silent one
 
         def run() -> None:
             for number, image in enumerate(frames):
@@ -92,7 +93,7 @@ class BenchCamera:
                 if depth and number % DEPTH_EVERY == 0:
                     info.header = wall.header = image.header
                     self._info.publish(info)
-                    self._depth.publish(wall)
+                    depths.publish(wall)
 
         (thread := threading.Thread(target=run)).start()
         try:
@@ -100,6 +101,7 @@ class BenchCamera:
         finally:
             stop.set()
             thread.join()
+            self._node.destroy_publisher(depths)
 
     def _on_result(self, message: DetectionArray) -> None:
         self.arrivals.append(time.monotonic())

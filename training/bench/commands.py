@@ -12,6 +12,8 @@ from typing import Any
 
 from PIL import Image
 
+from active_recognition_ros.recognition.recognizer import Recognizer
+from owod_ros.detection.detector import Detector
 from owod_ros.storage import cache_folder
 from second_look_training.bench.inputs import new_names, write_dataset, write_images, write_view_cache
 from second_look_training.views.cache import read_shard
@@ -76,6 +78,7 @@ def breadth(folder: Path) -> Iterator[Case]:
 
 def many_images(folder: Path) -> Iterator[Case]:
     """With the quickest models, so that whatever else grows with the folder shows."""
+    Recognizer("grid_clip"), Detector.open(profile="fast")  # so that no case pays for preparing its model
     for count in (30, 3000):
         images = write_images(folder / str(count), count)
         yield Case(f"recognize --policy grid_clip, {count} images", ["recognize", images, "--policy", "grid_clip"])
