@@ -30,6 +30,8 @@ from owod_ros.settings import setting
 from second_look.action import Recognize
 from second_look.msg import Hypothesis
 
+RESULTS_KEPT = 60  # seconds: each status message lists every goal that is kept, and each client reads them all
+
 
 @dataclass(frozen=True)
 class RecognizerSettings:
@@ -76,6 +78,7 @@ class RecognizerNode(ModelNode):
             goal_callback=lambda _: GoalResponse.ACCEPT if self.active else GoalResponse.REJECT,
             handle_accepted_callback=self._accept,
             cancel_callback=self._cancel,
+            result_timeout=RESULTS_KEPT,
         )
 
     def unload(self) -> None:
