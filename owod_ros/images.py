@@ -1,19 +1,39 @@
 """Reads image files, folders and videos as RGB arrays."""
 
+import io
+import logging
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
+from pillow_heif import register_heif_opener
 
 from owod_ros.errors import InputError
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
+COMMON_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"}
+IMAGE_SUFFIXES = COMMON_IMAGE_SUFFIXES | {
+    *(".jfif", ".jpe", ".mpo", ".jp2", ".gif", ".pnm", ".pbm", ".pfm"),
+    *(".avif", ".heic", ".heif", ".hif"),
+}
+# Pictures that Pillow cannot open, or of which it would give only the thumbnail.
+UNREAD_IMAGE_SUFFIXES = {
+    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"),
+    *(".jxl", ".exr", ".svg", ".dcm"),
+}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg"}
 MAX_PIXELS = 80_000_000
+SYSTEM_FILES = {"__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "lost+found"}  # never the user's own
+DARKEST_WHITE = 32  # floats that stay below this are not on a scale of 0 to 255
+# The AVIF and HEIF decoders raise the last three for a damaged file.
+DECODING_ERRORS = (OSError, SyntaxError, Image.DecompressionBombError, EOFError, RuntimeError, ValueError)
+
+_log = logging.getLogger(__name__)
+register_heif_opener()
 
 
 def check_size(name: object, width: int, height: int) -> None:
@@ -28,13 +48,45 @@ def open_image(
     """Only the header is read at first. A failure then or later is an error that begins with `name`, or the path."""
     name = name or source
     try:
-        with Image.open(source, formats=formats) as image:
+        with _open(source, name, formats) as image:
             check_size(name, *image.size)
             yield image
     except Image.UnidentifiedImageError:
         raise InputError(f"{name}: not an image") from None
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
+    except InputError:
+        raise
+    except DECODING_ERRORS as error:
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or str(error).strip()}") from None
+
+
+def _open(source: Path | BinaryIO, name: object, formats: tuple[str, ...] | None) -> Image.Image:
+    if isinstance(source, Path) and source.suffix.lower() in UNREAD_IMAGE_SUFFIXES:
+        raise InputError(f"{name}: {source.suffix} files are not read; save it as JPEG or PNG")
+    try:
+        return Image.open(source, formats=formats)
+    except Image.UnidentifiedImageError:
+        if formats is None and (image := _open_float_tiff(source, name)):
+            return image
+        raise
+
+
+def _open_float_tiff(source: Path | BinaryIO, name: object) -> Image.Image | None:
+    """Pillow opens a TIFF of floats only if it is grey and of 32 bits. OpenCV decodes the others."""
+    with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
+        file.seek(0)
+        if file.read(4) not in TiffImagePlugin.PREFIXES:
+            return None
+        file.seek(0)
+        data = file.read()
+    tags = Image.Exif()
+    tags.load_from_fp(io.BytesIO(data))
+    check_size(name, tags.get(ExifTags.Base.ImageWidth, 0), tags.get(ExifTags.Base.ImageLength, 0))
+    if tags.get(ExifTags.Base.PlanarConfiguration) == 2:  # OpenCV would scramble it
+        raise InputError(f"{name}: its colours are in separate planes, which are not read; save it interleaved")
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None or pixels.dtype.kind != "f":
+        return None
+    return Image.fromarray(_floats_to_8_bits(pixels[..., 2::-1] if pixels.ndim == 3 else pixels))
 
 
 def read_image(source: Path | BinaryIO, name: object = None) -> np.ndarray:
@@ -42,7 +94,9 @@ def read_image(source: Path | BinaryIO, name: object = None) -> np.ndarray:
     with open_image(source, name) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):
-            image = Image.fromarray(to_8_bits(np.asarray(image)))
+            image = Image.fromarray(to_8_bits(np.asarray(image).clip(min=0)))
+        elif image.mode == "F":
+            image = Image.fromarray(_floats_to_8_bits(np.asarray(image)))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         return np.asarray(image.convert("RGB"))
@@ -60,14 +114,39 @@ def to_8_bits(pixels: np.ndarray) -> np.ndarray:
     return (pixels >> max(int(pixels.max()).bit_length() - 8, 0)).astype(np.uint8)
 
 
+def _floats_to_8_bits(pixels: np.ndarray) -> np.ndarray:
+    """Floats run from 0 to 1 or to 255. Any other range, such as metres or degrees, is stretched to fit."""
+    finite = np.where(np.isfinite(pixels), pixels, 0).astype(np.float64)
+    black = min(finite.min(), 0)
+    white = max(finite.max(), 1)
+    if DARKEST_WHITE <= white <= 255:
+        white = 255
+    return ((finite - black) * (255 / (white - black))).round().astype(np.uint8)
+
+
+def list_files(folder: Path) -> list[Path]:
+    """The files in and below a folder, through links, less hidden ones such as macOS's `._` files."""
+
+    def walk(place: Path, above: frozenset[Path]) -> Iterator[Path]:
+        if (real := place.resolve()) in above:  # a link that leads back up
+            return
+        for entry in list(os.scandir(place)):
+            if entry.name.startswith(".") or entry.name in SYSTEM_FILES:
+                continue
+            if entry.is_dir():
+                yield from walk(place / entry.name, above | {real})
+            elif entry.is_file() or entry.is_symlink():
+                yield place / entry.name
+
+    return sorted(walk(folder, frozenset(folder.resolve().parents)))
+
+
 def list_images(folder: Path) -> list[Path]:
-    """The images in and below a folder, less hidden ones such as macOS's `._` files."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    """The images in and below a folder. Pictures of a type that is not read are counted in a warning."""
+    files = list_files(folder)
+    if unread := [path for path in files if path.suffix.lower() in UNREAD_IMAGE_SUFFIXES]:
+        _log.warning("left out %d pictures of a type that is not read, such as %r", len(unread), str(unread[0]))
+    return [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
 def expand(paths: Sequence[Path]) -> list[Path]:
