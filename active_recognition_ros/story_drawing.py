@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from active_recognition_ros.story import Look, Moment, Story
 from owod_ros.detection.drawing import KNOWN_COLOUR, UNKNOWN_COLOUR, draw_detections
-from owod_ros.storage import write_atomically
+from owod_ros.storage import write_picture
 
 VIEW, PANEL, BAND, MAP = (640, 480), 300, 34, 250  # pixels: the picture, the side panel, the caption and the map
 PAPER, INK, FAINT, PATH, WRONG = (24, 27, 33), (235, 235, 235), (85, 92, 104), (90, 170, 255), (255, 105, 95)
@@ -54,7 +54,7 @@ def draw_story(story: Story, slides: Sequence[Slide], path: Path, outlines: Sequ
         frames.append(image.quantize(255, Image.Quantize.FASTOCTREE))
     buffer, durations = io.BytesIO(), [slide.milliseconds for slide in slides]
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    write_atomically(path, buffer.getvalue())
+    write_picture(path, buffer.getvalue())
 
 
 def _picture(moment: Moment) -> Image.Image:

@@ -1,4 +1,4 @@
-"""The cache folder, and model folders of JSON and safetensors that are written atomically."""
+"""The cache folder, users' files, and model folders of JSON and safetensors that are written atomically."""
 
 import hashlib
 import json
@@ -16,6 +16,7 @@ from owod_ros.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
+SIGNATURE = b"\nsecond_look "  # and a digest: the end of each picture that we write, which viewers pass over
 
 
 def cache_folder(*parts: str) -> Path:
@@ -40,6 +41,42 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.replace(file.name, path)
 
 
+def file_digest(path: Path) -> str:
+    return _content_digest(path.read_bytes())
+
+
+def write_picture(path: Path, data: bytes) -> None:
+    """Write an encoded picture where the user asked. It replaces nothing but a picture that this function wrote."""
+    check_picture_destination(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, _signed(data))
+
+
+def check_picture_destination(path: Path) -> None:
+    if os.path.lexists(path) and not is_our_picture(path):
+        raise InputError(f"{path}: would replace a file that second-look did not write; move it, or use another folder")
+
+
+def is_our_picture(path: Path) -> bool:
+    """Whether `write_picture` wrote the file, and nobody has changed it since."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:  # the end alone rules out a user's photograph or video
+        file.seek(max(path.stat().st_size - len(_signed(b"")), 0))
+        if not file.read().startswith(SIGNATURE):
+            return False
+    data = path.read_bytes()
+    return data == _signed(data.rpartition(SIGNATURE)[0])
+
+
+def _signed(data: bytes) -> bytes:
+    return data + SIGNATURE + _content_digest(data).encode()
+
+
+def _content_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
 def read_text(path: Path) -> str:
     """The text of a user's file, without a byte order mark."""
     try:
@@ -53,7 +90,7 @@ def read_text(path: Path) -> str:
 def read_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from None
 
 
@@ -90,7 +127,7 @@ def load_model(folder: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.nd
 
 
 def _weights_name(data: bytes) -> str:
-    return f"weights-{hashlib.sha256(data).hexdigest()[:16]}.safetensors"
+    return f"weights-{_content_digest(data)}.safetensors"
 
 
 def _read_manifest(folder: Path, kind: str) -> dict[str, Any]:

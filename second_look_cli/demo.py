@@ -11,11 +11,14 @@ from active_recognition_ros.story import Story
 from active_recognition_ros.story_drawing import WRONG, Slide, draw_story, slides_of
 from owod_ros.detection.drawing import KNOWN_COLOUR, UNKNOWN_COLOUR
 from owod_ros.detection.vocabulary import UNKNOWN
+from owod_ros.storage import check_picture_destination
 from second_look_cli.output import printable
+
+ANIMATION = "episode.gif"
 
 
 def draw(options: Namespace) -> None:
-    story, path = Story.load(options.episode), options.episode / "episode.gif"
+    story, path = Story.load(options.episode), options.episode / ANIMATION
     draw_story(story, slides_of(story), path)
     print(f"wrote {printable(path)}")
 
@@ -29,8 +32,9 @@ def demo(options: Namespace) -> int:
     from second_look_training.demo_room import demo_room, item_at, judge, judge_first_sight, new_spots
     from second_look_training.furniture_split import categories
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the nodes are ended too
     options.out.mkdir(parents=True, exist_ok=True)
+    check_picture_destination(animation := options.out / ANIMATION)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the nodes are ended too
     room, classes, labels = demo_room(options.seed), categories("base"), categories()
     # Any download or first preparation happens here, in view, and not inside a node that seems to hang.
     Detector.open(classes=classes)
@@ -53,6 +57,6 @@ def demo(options: Namespace) -> int:
         slides.append(Slide(later, sentence, KNOWN_COLOUR if known else WRONG, 4000))
         print(sentence)
     walls = np.multiply(room.size, [[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
-    draw_story(story, slides, options.out / "episode.gif", [walls, *(item.outline for item in room.items)])
-    print(f"wrote {options.out / 'episode.gif'}")
+    draw_story(story, slides, animation, [walls, *(item.outline for item in room.items)])
+    print(f"wrote {printable(animation)}")
     return int(report.outcome in (Outcome.SENSOR_STALE, Outcome.INVALID_GOAL, Outcome.ERROR))

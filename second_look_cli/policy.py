@@ -62,13 +62,13 @@ def calibrate(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    from second_look_training.policy.plots import save_plots
+    from second_look_training.policy.plots import prepare_plots, save_plots
     from second_look_training.policy.room_evaluation import evaluate_rooms
 
     cache = ViewCache(options.views)
     agent, others = _agent_for(cache, options.policy), {str(name): _agent_for(cache, name) for name in options.compare}
     if options.plots:
-        options.plots.mkdir(parents=True, exist_ok=True)
+        prepare_plots(options.plots)
     torch.set_num_threads(1)
     encoder = Encoder(agent.encoder_name, options.device)
     if cache.layout == "rooms":

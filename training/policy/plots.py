@@ -1,5 +1,6 @@
 """Pictures of an evaluation's tables."""
 
+import io
 import math
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,17 +10,32 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from owod_ros.storage import check_picture_destination, write_picture
 from second_look_training.policy.scoreboard import Rows
 
 COLUMNS = 8
+BY_STEP = "accuracy_by_step.png"
+BY_VIEWPOINT = "accuracy_by_viewpoint.png"
+
+
+def prepare_plots(folder: Path) -> None:
+    """Find out before a long evaluation if its plots could not be saved."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (BY_STEP, BY_VIEWPOINT):
+        check_picture_destination(folder / name)
 
 
 @rc_context({"text.parse_math": False})  # category names are users' text
 def save_plots(tables: Mapping[str, Rows], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    _by_step(tables["steps"]).savefig(folder / "accuracy_by_step.png", dpi=110)
+    _save(_by_step(tables["steps"]), folder / BY_STEP, dpi=110)
     if "viewpoints" in tables:
-        _by_viewpoint(tables["viewpoints"]).savefig(folder / "accuracy_by_viewpoint.png", dpi=90)
+        _save(_by_viewpoint(tables["viewpoints"]), folder / BY_VIEWPOINT, dpi=90)
+
+
+def _save(figure: Figure, path: Path, dpi: int) -> None:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi)
+    write_picture(path, buffer.getvalue())
 
 
 def _by_step(rows: Rows) -> Figure:
