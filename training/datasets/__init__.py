@@ -1,36 +1,74 @@
-"""Labelled images from a COCO, YOLO or Pascal VOC folder, or from a folder for each class."""
+"""Labelled images from a YOLO, COCO, Pascal VOC or LabelMe folder, or from a folder for each class."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from owod_ros.detection.vocabulary import name_key
 from owod_ros.errors import InputError
-from second_look_training.datasets.coco import read_coco
-from second_look_training.datasets.dataset import Dataset, Sample, split_folder
-from second_look_training.datasets.folders import read_folders
-from second_look_training.datasets.voc import read_voc
-from second_look_training.datasets.yolo import read_yolo
+from second_look_training.datasets import yolo
+from second_look_training.datasets.account import IGNORED_IN_SCORING, Account
+from second_look_training.datasets.dataset import Dataset, Sample
+from second_look_training.datasets.samples import account_for_the_rest, make_samples
+from second_look_training.datasets.splits import WHOLE, assign_splits, choose_split
+from second_look_training.datasets.survey import Survey, survey
 
 __all__ = ["Dataset", "Sample", "load_dataset"]
 
-SPLIT_NAMES = {"train": ("train", "Train"), "test": ("test", "Test", "valid", "val", "validation", "Validation")}
+_log = logging.getLogger(__name__)
 
 
-def load_dataset(folder: Path, split: str) -> Dataset:
-    """`split` is "train" or "test", for which valid or val stand in. A folder with no splits is all training data."""
-    if folder.is_file() and folder.suffix in (".yaml", ".yml"):
-        folder = folder.parent
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    has_splits = any(split_folder(folder, name) for names in SPLIT_NAMES.values() for name in names)
-    for name in SPLIT_NAMES[split] + (("",) if split == "train" and not has_splits else ()):
-        for reader in (read_coco, read_yolo, read_voc, read_folders):
-            if dataset := reader(folder, name):
-                return _with_one_spelling(dataset)
-    raise InputError(
-        f"{folder}: found no {split} split; expected {split}/ with COCO JSON or VOC XML beside the images,"
-        f" YOLO's {split}/images and {split}/labels with data.yaml or classes.txt, or a folder of photographs a class"
+def load_dataset(folder: Path, split: str, classes: Sequence[str] = ()) -> Dataset:
+    """Read "train", "val" or "test", for which val stands in. A set with no splits is given whole for any of them.
+
+    What was used and what was left out is logged. It is an error if a class loses all its boxes, unless `classes`
+    names the ones that matter and it is not among them.
+    """
+    contents = survey(folder, split)
+    splits = assign_splits(contents)
+    chosen = choose_split(contents, splits, split)
+    account = Account(contents.layout.root)
+    samples = make_samples(contents, splits[chosen], chosen, account)
+    account_for_the_rest(contents, splits.get("", []), chosen, account)
+    _require_every_class(folder, samples, account, classes, excused=() if split == "train" else IGNORED_IN_SCORING)
+
+    dataset = Dataset(
+        folder if folder.is_dir() else folder.parent,
+        _classes(contents, samples),
+        samples,
+        contents.boxed,
+        "" if chosen == WHOLE else chosen,
+        account.counts(),
     )
+    dataset = _with_one_spelling(dataset)
+    _report(dataset, contents, account)
+    return dataset
+
+
+def _require_every_class(
+    folder: Path, samples: Sequence[Sample], account: Account, wanted: Sequence[str], excused: Sequence[str]
+) -> None:
+    if not samples:
+        raise InputError(f"{folder}: no picture is left; {'; '.join(account.lines())}")
+    kept = {label for sample in samples for label in sample.labels}
+    for name, why in account.vanished(kept, excused).items():
+        if not wanted or name_key(name) in map(name_key, wanted):
+            raise InputError(
+                f"{folder}: the class {name!r} would vanish, since all of it is left out: {why}."
+                " Mend that, or name the other classes with --classes"
+            )
+
+
+def _classes(contents: Survey, samples: Sequence[Sample]) -> list[str]:
+    """In the order that the set declares them, and then by name."""
+    used = [labels for sample in samples for labels in contents.pairs.by_picture.get(sample.image, [])]
+    sources = dict.fromkeys(labels.source for labels in used)
+    declared = [name for source in sources for name in contents.found.classes.get(source, [])]
+    if any(labels.format == yolo.FORMAT for labels in used):
+        configs = [config for config in contents.configs if config.is_yaml] or contents.configs
+        declared += [name for config in configs for name in config.names.values()]
+    return declared + sorted({label for sample in samples for label in sample.labels})
 
 
 def _with_one_spelling(dataset: Dataset) -> Dataset:
@@ -40,5 +78,21 @@ def _with_one_spelling(dataset: Dataset) -> Dataset:
         if not name_key(name):
             raise InputError(f"{dataset.folder}: one of the classes has no name")
         spelling.setdefault(name_key(name), " ".join(name.split()))
-    samples = [Sample(s.image, s.boxes, [spelling[name_key(label)] for label in s.labels]) for s in dataset.samples]
+    samples = [replace(s, labels=[spelling[name_key(label)] for label in s.labels]) for s in dataset.samples]
     return replace(dataset, classes=list(spelling.values()), samples=samples)
+
+
+def _report(dataset: Dataset, contents: Survey, account: Account) -> None:
+    offered = [contents.pairs.by_picture.get(sample.image) for sample in dataset.samples]
+    formats = " and ".join(sorted({labels[0].format for labels in offered if labels}))
+    part = f"the {dataset.split} split" if dataset.split else "the whole set, which has no splits"
+    boxes = f" and {sum(len(sample.labels) for sample in dataset.samples)} boxes" if dataset.boxed else ""
+    _log.info(
+        "%s (%s): using %d pictures%s of %d classes", part, formats, len(offered), boxes, len(dataset.resolve([]))
+    )
+    if not dataset.boxed:
+        _log.info("  the classes are the folders %s", ", ".join(map(repr, dataset.classes)))
+    if unlabelled := offered.count(None):
+        _log.warning("  %d of the pictures have no label file, and are taken to show no objects", unlabelled)
+    for line in account.lines():
+        _log.warning("  left out, %s", line)

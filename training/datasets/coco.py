@@ -1,69 +1,100 @@
-"""COCO JSON, as Roboflow, CVAT and Label Studio export it. Crowd boxes are left out."""
+"""COCO JSON, as the COCO Consortium, Roboflow, CVAT and Label Studio write it."""
 
-from collections import defaultdict
-from pathlib import Path, PureWindowsPath
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from owod_ros.errors import InputError
-from owod_ros.storage import read_json
-from second_look_training.datasets.dataset import Dataset, make_sample, split_folder, to_fractions
+from second_look_training.datasets.account import CROWD
+from second_look_training.datasets.labels import Labels, Shape, cause_of, enclose, is_set
+
+FORMAT = "COCO"
+CVAT_LICENCES = [{"name": "", "id": 0, "url": ""}]  # what CVAT's exporter always writes
 
 
-def read_coco(folder: Path, split: str) -> Dataset | None:
-    images = split_folder(folder, split)
-    if images is None and split and (folder / "images").is_dir():  # every split's images in one folder
-        images = folder / "images"
-    files = [*(folder / split).glob("*.json"), *folder.glob(f"annotations/*{split}*.json".replace("**", "*"))]
-    documents = {path: read_json(path) for path in sorted(files) if not path.name.startswith(".")}
-    found = [path for path, document in documents.items() if isinstance(document, dict) and "annotations" in document]
-    found = [path for path in found if path.name.startswith("instances")] or found
-    if not images or not found:
-        return None
-    if len(found) > 1:
-        raise InputError(f"{folder}: both {found[0].name} and {found[1].name} label this split; keep one")
+def is_coco(document: Any) -> bool:
+    """Files of captions and of panoptic segments have the same tables, but no row of theirs is a box."""
+    if (
+        not isinstance(document, dict)
+        or "annotations" not in document
+        or not {"images", "categories"} & document.keys()
+    ):
+        return False
+    rows = document["annotations"]
+    first = rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else {}
+    return not {"caption", "segments_info"} & first.keys() or "bbox" in first
+
+
+def read_coco(document: dict[str, Any], path: Path, split: str) -> tuple[list[str], list[Labels]]:
+    """The classes that the file declares, and each picture's labels."""
     try:
-        return _parse_coco(documents[found[0]], found[0], images)
+        classes = {key: _name(row) for key, row in _by_id(document, "categories", path).items()}
+        images = _by_id(document, "images", path)
+        shapes = _shapes_by_image(document, classes)
+        undeclared = {key: {"file_name": f"image id {key}"} for key in shapes if key not in images}
+        labels = [_labels(entry, shapes[key], path, split) for key, entry in (images | undeclared).items()]
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
-        cause = f"an entry has no {error}" if isinstance(error, KeyError) else str(error)
-        raise InputError(f"{found[0]}: not valid COCO: {cause}") from None
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{path}: not valid COCO: {cause_of(error)}") from None
+    return list(classes.values()), labels
 
 
-def _parse_coco(document: dict[str, Any], path: Path, images: Path) -> Dataset:
-    for table in ("images", "categories"):
-        ids = [str(row["id"]) for row in document[table]]
-        if len(set(ids)) < len(ids):
-            raise InputError(f"{path}: two {table} share the id {next(i for i in ids if ids.count(i) > 1)}")
-    classes = {
-        str(category["id"]): "" if category["name"] is None else str(category["name"])
-        for category in document["categories"]
-    }
-    annotations = defaultdict(list)
-    for annotation in document["annotations"]:
-        if str(annotation["category_id"]) not in classes:
-            raise InputError(f"{path}: a box has category {annotation['category_id']}, which is not declared")
-        if not int(annotation.get("iscrowd") or 0):
-            annotations[str(annotation["image_id"])].append(annotation)
-    samples = []
-    for entry in document["images"]:
-        name = PureWindowsPath(entry["file_name"])  # which reads both kinds of slash
-        places = (
-            images / name.as_posix(),
-            path.parent / name.as_posix(),
-            images / name.name,
-            images / "default" / name.as_posix(),
-        )
-        image = next((place for place in places if place.is_file()), None)
-        if image is None:
-            raise InputError(f"{path}: names the image {entry['file_name']}, which is not in {images}")
-        rows = annotations.pop(str(entry["id"]), [])
-        boxes = np.array([row["bbox"] for row in rows], float).reshape(len(rows), 4)
-        boxes[:, 2:] += boxes[:, :2]
-        boxes = to_fractions(boxes, image, (entry.get("width"), entry.get("height")), path)
-        samples.append(make_sample(image, list(boxes), [classes[str(row["category_id"])] for row in rows]))
-    if annotations:
-        raise InputError(f"{path}: has boxes for image id {next(iter(annotations))}, which is not declared")
-    return Dataset(path.parent, list(classes.values()), samples)
+def _key(identifier: object) -> str:
+    """7, 7.0 and "7" are one id."""
+    return str(int(identifier) if isinstance(identifier, float) and identifier.is_integer() else identifier)
+
+
+def _by_id(document: dict[str, Any], table: str, path: Path) -> dict[str, Any]:
+    counts = Counter(_key(row["id"]) for row in document[table])
+    if repeated := [key for key, count in counts.items() if count > 1]:
+        raise InputError(f"{path}: two {table} share the id {repeated[0]}")
+    return dict(zip(counts, document[table], strict=True))
+
+
+def _name(category: dict[str, Any]) -> str:
+    if category["name"] is None or not str(category["name"]).strip():
+        raise ValueError(f"category {category['id']} has no name")
+    return str(category["name"])
+
+
+def _labels(entry: dict[str, Any], shapes: Sequence[Shape], path: Path, split: str) -> Labels:
+    size = (float(entry.get("width") or 0), float(entry.get("height") or 0))
+    return Labels(path, FORMAT, lambda: shapes, size, str(entry["file_name"]), shared=True, split=split)
+
+
+def _shapes_by_image(document: dict[str, Any], classes: dict[str, str]) -> dict[str, list[Shape]]:
+    """CVAT sets `iscrowd` on every mask, to say how it is encoded. Such a mask is one object."""
+    rows = document["annotations"]
+    from_cvat = document.get("licenses") == CVAT_LICENCES or any("occluded" in _attributes(row) for row in rows)
+    masks_are_objects = from_cvat or all(is_set(row.get("iscrowd")) for row in rows)
+    shapes = defaultdict(list)
+    for row in rows:
+        if (category := _key(row["category_id"])) not in classes:
+            raise ValueError(f"a box has category {category}, which is not declared")
+        is_object_mask = masks_are_objects and isinstance(row.get("segmentation"), dict)
+        is_crowd = is_set(row.get("iscrowd")) and not is_object_mask
+        shapes[_key(row["image_id"])].append(Shape(classes[category], _corners(row), CROWD if is_crowd else ""))
+    return shapes
+
+
+def _attributes(row: dict[str, Any]) -> dict[str, Any]:
+    return row["attributes"] if isinstance(row.get("attributes"), dict) else {}
+
+
+def _corners(row: dict[str, Any]) -> np.ndarray:
+    outlines = row.get("segmentation")
+    if not row.get("bbox") and outlines and isinstance(outlines, list):
+        return enclose(np.hstack(outlines))
+    if not isinstance(row["bbox"], list) or len(row["bbox"]) != 4:
+        raise ValueError(f"a box of image id {row['image_id']} is not four numbers")
+    corner, size = np.array(row["bbox"], float).reshape(2, 2)
+    if degrees := float(_attributes(row).get("rotation") or 0):  # CVAT gives the box as it was before it was turned
+        cosine, sine = np.abs([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+        turned = cosine * size + sine * size[::-1]
+        corner = corner + (size - turned) / 2
+        size = turned
+    return enclose([corner, corner + size])

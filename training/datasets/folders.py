@@ -2,20 +2,44 @@
 
 from pathlib import Path
 
-from owod_ros.images import list_images
-from second_look_training.datasets.dataset import Dataset, make_sample, split_folder
+import numpy as np
 
-NOT_CLASSES = {"images", "jpegimages", "labels", "annotations", "data", "obj_train_data"}  # parts of the other formats
+from owod_ros.detection.vocabulary import name_key
+from owod_ros.errors import InputError
+from second_look_training.datasets.labels import Labels, Shape
+from second_look_training.datasets.layout import Layout
+from second_look_training.datasets.pictures import Pictures
+
+FORMAT = "a folder a class"
+NOT_CLASSES = {"images", "jpegimages", "photos", "videos", "labels", "annotations", "data", "dataset", "obj train data"}
+WHOLE_PICTURE = np.array([0.0, 0.0, 1.0, 1.0])
 
 
-def read_folders(folder: Path, split: str) -> Dataset | None:
-    """Each photograph's box is the whole of it."""
-    if (root := folder / split) != split_folder(folder, split):
-        return None
-    images = list_images(root)
-    paths = [image.relative_to(root).parts for image in images]
-    if not paths or any(len(parts) < 2 or parts[0].lower() in NOT_CLASSES for parts in paths):
-        return None
-    names = [parts[0].replace("_", " ") for parts in paths]
-    samples = [make_sample(image, [0, 0, 1, 1], [name]) for image, name in zip(images, names, strict=True)]
-    return Dataset(folder, list(dict.fromkeys(names)), samples, boxed=False)
+def read_folders(pictures: Pictures, layout: Layout) -> dict[Path, list[Labels]]:
+    places = {picture.parent: _class_and_split(picture.parent, layout) for picture in pictures.paths}
+    has_classes = any(name for name, _ in places.values())
+    has_splits = any(name and split for name, split in places.values())
+    if has_classes and not has_splits:  # then a folder named train is of trains
+        places |= {folder: (folder.name, "") for folder in places if name_key(folder.name) == "train"}
+    classed = [picture for picture in pictures.paths if places[picture.parent][0]]
+    loose = [picture for picture in pictures.paths if not places[picture.parent][0]]
+    if classed and len(loose) >= len(classed):  # as in images/ beside masks/ or figures/
+        raise InputError(
+            f"{layout.root}: has no labels, and {len(loose)} of its {len(pictures.paths)} pictures are in no"
+            f" class's folder, such as {loose[0].relative_to(layout.root)}"
+        )
+    return {picture: [_labels(picture, *places[picture.parent])] for picture in classed}
+
+
+def _class_and_split(folder: Path, layout: Layout) -> tuple[str, str]:
+    """From `mug/monday`, `train/mug`, `kitchen/train/mug` or `mug/train`."""
+    names = [name for name in layout.parts(folder) if name_key(name) not in NOT_CLASSES]
+    for depth, name in enumerate(names):
+        if split := layout.split_of_name(name):
+            others = names[depth + 1 :] or names[:depth]
+            return (others[0] if others else ""), split
+    return (names[0] if names else ""), ""
+
+
+def _labels(picture: Path, name: str, split: str) -> Labels:
+    return Labels(picture, FORMAT, lambda: [Shape(name.replace("_", " "), WHOLE_PICTURE)], split=split)

@@ -1,69 +1,127 @@
-"""YOLO text labels, as boxes or polygons. An image with no label file has no objects."""
+"""YOLO text labels: boxes, polygons, turned boxes and poses."""
 
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from owod_ros.errors import InputError
-from owod_ros.images import list_images
 from owod_ros.storage import read_text
-from second_look_training.datasets.dataset import Dataset, make_sample, split_folder
+from second_look_training.datasets.labels import Labels, Shape, enclose
+from second_look_training.datasets.layout import Layout
+from second_look_training.datasets.pictures import shared_start
+from second_look_training.datasets.yolo_config import Config
+
+FORMAT = "YOLO"
+BOX = 4  # numbers: the centre and the size
+VISIBILITIES = (0, 1, 2)  # a keypoint is unlabelled, hidden or seen
+MARGIN = 0.01  # of the picture, for rounding
+POSE_EVIDENCE = 3  # rows; fewer polygons than this may look like poses by chance
 
 
-def read_yolo(folder: Path, split: str) -> Dataset | None:
-    images = split_folder(folder, split)
-    if not images:
-        return None
-    labels = folder.joinpath(*("labels" if part == "images" else part for part in images.relative_to(folder).parts))
-    labels = labels if labels.is_dir() else images
-    files = {image: (labels / image.relative_to(images)).with_suffix(".txt") for image in list_images(images)}
-    if not any(path.exists() for path in files.values()):
-        return None
-    classes = _yolo_classes(folder, labels)
-    samples = []
-    for image, path in files.items():
-        lines = enumerate(read_text(path).splitlines() if path.exists() else [], 1)
-        rows = [_yolo_row(line, f"{path}, line {number}", classes) for number, line in lines if line.strip()]
-        samples.append(make_sample(image, [box for _, box in rows], [label for label, _ in rows]))
-    return Dataset(folder, list(classes.values()), samples)
+def read_yolo(files: Sequence[Path], configs: Sequence[Config], layout: Layout) -> list[Labels]:
+    config_of = cache(partial(_nearest, configs, layout.root))
+
+    def shapes(path: Path) -> list[Shape]:
+        config = config_of(path.parent)
+        return [_shape(index, numbers, place, config) for place, index, numbers in _rows(path)]
+
+    if configs and not any(config.pose_numbers or config.has_polygons for config in configs) and _are_poses(files):
+        raise InputError(
+            f"{files[0].parent}: these labels could be poses or polygons; in data.yaml, give `kpt_shape` for poses,"
+            " or `task: segment` for polygons"
+        )
+    return [Labels(path, FORMAT, partial(shapes, path), split=layout.split(path.parent)) for path in files]
 
 
-def _yolo_classes(folder: Path, labels: Path) -> dict[int, str]:
-    for path in (folder / "data.yaml", *sorted(folder.glob("[!.]*.y*ml"))):
-        if path.is_file():
-            try:
-                # BaseLoader keeps names such as "no" and "007" as they were typed.
-                names = yaml.load(read_text(path), yaml.BaseLoader)["names"]
-                if isinstance(names, str):
-                    raise TypeError
-                pairs = names.items() if isinstance(names, dict) else enumerate(names)
-                return {int(index): str(name) for index, name in pairs}
-            except yaml.YAMLError as error:
-                raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-            except InputError:
-                raise
-            except (KeyError, TypeError, ValueError):
-                raise InputError(f"{path}: `names` must list the classes, or map their numbers to them") from None
-    for path in (folder / "classes.txt", labels / "classes.txt", folder / "obj.names"):
-        if path.is_file():
-            return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
-    raise InputError(f"{folder}: has YOLO labels, but no data.yaml or classes.txt to name their classes")
+def _nearest(configs: Sequence[Config], root: Path, folder: Path) -> Config:
+    """Sets that were put side by side each number their classes in their own way."""
+    if not configs:
+        raise InputError(f"{root}: has YOLO labels, but no data.yaml or classes.txt to name their classes")
+
+    def nearness(config: Config) -> tuple[bool, int, bool, bool]:
+        is_above = folder.is_relative_to(config.path.parent)
+        shared_folders = shared_start(config.path.parent.parts, folder.parts)
+        return config.is_yaml and is_above, shared_folders, is_above, config.is_yaml
+
+    best = max(configs, key=nearness)
+    for other in configs:
+        if nearness(other) == nearness(best) and other.names != best.names:
+            raise InputError(f"{folder}: {best.path} and {other.path} name its classes differently; keep one")
+    return best
 
 
-def _yolo_row(line: str, place: str, classes: dict[int, str]) -> tuple[str, np.ndarray]:
-    try:
-        index, *numbers = map(float, line.split())
-    except ValueError:
-        raise InputError(f"{place}: expected numbers between spaces, and found {line.strip()[:60]!r}") from None
-    values = np.array(numbers)
-    if index not in classes:
-        raise InputError(f"{place}: class {index:g} is not one of the {len(classes)} that are named")
-    if len(values) != 4 and (len(values) < 6 or len(values) % 2):
-        raise InputError(f"{place}: expected a class and four numbers, or a polygon; found {len(values)} numbers")
-    if not (np.abs(values - 0.5) <= 1).all():
+def _rows(path: Path) -> Iterator[tuple[str, float, np.ndarray]]:
+    """Each row's place, class and other numbers."""
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if not (row := line.partition("#")[0].split()):
+            continue
+        place = f"{path}, line {number}"
+        try:
+            index, *numbers = map(float, row)
+        except ValueError:
+            raise InputError(f"{place}: expected numbers between spaces, and found {line.strip()[:60]!r}") from None
+        yield place, index, np.array(numbers)
+
+
+def _shape(index: float, numbers: np.ndarray, place: str, config: Config) -> Shape:
+    if index not in config.names:
+        raise InputError(f"{place}: class {index:g} is not one of the {len(config.names)} in {config.path.name}")
+    if config.pose_numbers and len(numbers) not in (BOX, BOX + config.pose_numbers):
+        raise InputError(
+            f"{place}: by `kpt_shape`, a pose is a class and {BOX + config.pose_numbers} numbers; found {len(numbers)}"
+        )
+    if config.pose_numbers or _has_visibilities(numbers):
+        numbers = numbers[:BOX]
+    if len(numbers) != BOX and (len(numbers) < 6 or len(numbers) % 2):
+        raise InputError(
+            f"{place}: expected a class and four numbers, a polygon, or a pose with `kpt_shape` in data.yaml;"
+            f" found {len(numbers)} numbers"
+        )
+    if not (np.abs(numbers - 0.5) <= 1).all():
         raise InputError(f"{place}: coordinates must be fractions of the image, from 0 to 1")
-    points = values.reshape(-1, 2)
-    if len(values) == 4:
-        return classes[int(index)], np.concatenate([points[0] - points[1] / 2, points[0] + points[1] / 2])
-    return classes[int(index)], np.concatenate([points.min(0), points.max(0)])
+    return Shape(config.names[int(index)], _box_corners(numbers) if len(numbers) == BOX else enclose(numbers))
+
+
+def _box_corners(numbers: np.ndarray) -> np.ndarray:
+    centre, size = numbers[:BOX].reshape(2, 2)
+    return enclose([centre - size / 2, centre + size / 2])
+
+
+def _keypoints_with_visibility(numbers: np.ndarray) -> np.ndarray | None:
+    rest = numbers[BOX:]
+    return rest.reshape(-1, 3) if len(rest) and not len(rest) % 3 and np.isin(rest[2::3], VISIBILITIES).all() else None
+
+
+def _has_visibilities(numbers: np.ndarray) -> bool:
+    """Whether the row is surely a pose. A polygon has an even count of numbers, no 2, and no tail of zeros."""
+    keypoints = _keypoints_with_visibility(numbers)
+    if keypoints is None:
+        return False
+    return len(numbers) % 2 == 1 or 2 in keypoints[:, 2] or not keypoints.any()
+
+
+def _are_poses(files: Sequence[Path]) -> bool:
+    """Whether the rows are all as long as each other, and each is as well a box with keypoints as a polygon."""
+    lengths = []
+    for path in files:
+        for _, _, numbers in _rows(path):
+            lengths.append(len(numbers))
+            if len(numbers) != lengths[0] or _has_visibilities(numbers) or not _may_be_a_pose(numbers):
+                return False
+    return len(lengths) >= POSE_EVIDENCE
+
+
+def _may_be_a_pose(numbers: np.ndarray) -> bool:
+    if len(numbers) <= BOX or len(numbers) % 2 or not np.isfinite(numbers).all():
+        return False
+    if _keypoints_with_visibility(numbers) is not None:
+        return True
+    points = numbers.reshape(-1, 2)
+    if len(points) == 4 and np.allclose(points[0] + points[2], points[1] + points[3], atol=MARGIN):  # a turned box
+        return False
+    low, high = _box_corners(numbers).reshape(2, 2)
+    labelled = points[2:][(points[2:] > 0).all(1)]
+    box_is_in_the_picture = (low >= -MARGIN).all() and (high <= 1 + MARGIN).all()
+    return bool(box_is_in_the_picture and (labelled >= low - MARGIN).all() and (labelled <= high + MARGIN).all())
