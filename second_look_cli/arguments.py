@@ -55,7 +55,9 @@ def _names(summary: str, metavar: str = "a,b") -> dict[str, Any]:
 
 
 SHARED: dict[str, dict[str, Any]] = {
-    "data": _folder("a YOLO, COCO or VOC folder, or one with a folder of photographs for each class", "DATA"),
+    "data": _folder(
+        "a YOLO, COCO, VOC or LabelMe folder, a data.yaml, or a folder of photographs for each class", "DATA"
+    ),
     "views": _folder("a folder made by `views`", "VIEWS"),
     "--json": {"action": "store_true", "help": "print only JSON"},
     "--device": {"default": "auto", "help": "auto, cpu, cuda or cuda:N"},
@@ -133,7 +135,7 @@ def _add_training(commands: Any) -> None:
 
     summary = "fit a policy's confidence to your own views or photographs"
     command = _add(commands, "calibrate", "policy:calibrate", summary, "--policy --out --seed --device")
-    command.add_argument("data", **_folder("a folder made by `views`, or a YOLO, COCO or VOC folder", "DATA"))
+    command.add_argument("data", **_folder("a folder made by `views`, or a labelled data set", "DATA"))
 
     shared = "--out --encoder --device --ray"
     command = _add(commands, "views", "views:views", "build or resume a cache of encoded views", shared)
@@ -151,6 +153,8 @@ def _add_training(commands: Any) -> None:
 def _add_evaluations(group: Any) -> None:
     shared = "data --model --classes --threshold --profile --shots --seed --device --ray --json"
     command = _add(group, "detector", "detector_training:evaluate", "score a detector on the test split", shared)
+    summary = "default: test, or else val, or else all of a set that has no splits"
+    command.add_argument("--split", default="test", choices=("train", "val", "test"), help=summary)
     command.add_argument("--baselines", action="store_true", help="also train and score the baselines and ablations")
 
     summary = "score the fast encoder beside float32, on crops of the test split"

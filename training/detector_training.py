@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,14 +14,15 @@ from owod_ros.detection.model import Model
 from owod_ros.detection.shots import Example, Shots, collect_shots, main_box
 from owod_ros.detection.vocabulary import nouns
 from owod_ros.errors import InputError
+from owod_ros.storage import file_digest
 from second_look_training.datasets import Dataset, Sample
 from second_look_training.features import FeatureCache
 
 _log = logging.getLogger(__name__)
 
 
-def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, cache: FeatureCache) -> Shots:
-    """Up to `count` boxes of each class, at random. The other boxes of their images stay unlabelled."""
+def choose_boxes(dataset: Dataset, classes: Sequence[str], count: int, seed: int) -> list[tuple[Sample, list[int]]]:
+    """Up to `count` boxes of each class, at random: the samples, each with the rows of its chosen boxes."""
     places = defaultdict(list)
     for number, sample in enumerate(dataset.samples):
         for row, label in enumerate(sample.labels):
@@ -31,7 +33,12 @@ def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, 
     for name in classes:
         for number, row in rng.permutation(places[name])[:count]:
             rows_by_image[number].append(row)
-    chosen = [(dataset.samples[number], rows) for number, rows in sorted(rows_by_image.items())]
+    return [(dataset.samples[number], rows) for number, rows in sorted(rows_by_image.items())]
+
+
+def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, cache: FeatureCache) -> Shots:
+    """The shots of `choose_boxes`. The other boxes of their images stay unlabelled."""
+    chosen = choose_boxes(dataset, classes, count, seed)
     queries, things = (embed_classes(cache.backbone.embed_texts, names) for names in (classes, nouns()))
 
     def example(features: Features, sample: Sample, rows: list[int]) -> Example:
@@ -58,4 +65,6 @@ def train_detector(
     if untrained := [name for name in classes if name not in drawn.classes]:
         _log.warning("no usable shot of %s: known by name alone", ", ".join(untrained))
     _log.info("fitting %d shots of %d classes", len(drawn.labels), len(drawn.classes))
+    pictures = {file_digest(sample.image) for sample, _ in choose_boxes(dataset, classes, shots, seed)}
+    model = replace(model, trained_on=sorted({*base.trained_on, *pictures}))
     return model.with_lessons([fit(drawn.after(base.taught_shots()), base.attributes, pool)])

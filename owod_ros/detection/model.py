@@ -26,6 +26,7 @@ class Model:
     lessons: Sequence[Lesson] = ()
     attributes: Sequence[Attribute] = field(default_factory=load_attributes)
     backbone: str = DEFAULT_BACKBONE
+    trained_on: Sequence[str] = ()  # the digest of each picture file that `train detector` drew shots from
 
     def with_classes(self, names: Sequence[str]) -> "Model":
         classes = clean_names(names, "classes")
@@ -59,6 +60,7 @@ class Model:
             "classes": self.classes,
             "lessons": [{"classes": lesson.shots.classes, "selected": lesson.selected} for lesson in self.lessons],
             "attributes": [vars(attribute) for attribute in self.attributes],
+            "trained_on": self.trained_on,
         }
         save_model(folder, KIND, config, tensors)
 
@@ -85,6 +87,6 @@ class Model:
         try:
             lessons = [lesson(number, entry) for number, entry in enumerate(manifest["lessons"])]
             attributes = [Attribute(**fields) for fields in manifest["attributes"]]
-            return Model(manifest["classes"], lessons, attributes, manifest["backbone"])
+            return Model(manifest["classes"], lessons, attributes, manifest["backbone"], manifest.get("trained_on", ()))
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder}: the model is incomplete: {error}") from None

@@ -62,6 +62,17 @@ def test_train_detect_evaluate_and_add_a_class(run, data, tmp_path):
     assert "previously known" in run("eval", "detector", data, "--model", tmp_path / "second").out
 
 
+def test_a_set_with_no_splits_is_scored_and_training_on_it_is_told(run, data, tmp_path, caplog):
+    shutil.copytree(data / "train", tmp_path / "set")
+    shutil.copy(data / "classes.txt", tmp_path / "set")
+    run("train", "detector", tmp_path / "set", "--out", tmp_path / "model")
+    run("eval", "detector", data, "--model", tmp_path / "model")
+    assert "trained on" not in caplog.text
+    results = json.loads(run("eval", "detector", tmp_path / "set", "--model", tmp_path / "model", "--json").out)
+    assert results["model"]["one_label"]["known"]["ap_all_point"] > 90
+    assert "was trained on 9 of these 9 pictures" in caplog.text
+
+
 def test_a_folder_of_photographs_for_each_object_needs_no_boxes(run, data, tmp_path):
     for name, kind in (("Part_A", "stool"), ("part B", "sofa")):
         (tmp_path / "photos" / name).mkdir(parents=True)
