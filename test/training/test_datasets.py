@@ -260,6 +260,26 @@ def test_labels_whose_picture_is_lost_take_no_namesake(tmp_path):
     assert boxes_of(read(tmp_path, files)) == {"1.jpg": [CUP]}
 
 
+def test_a_folder_of_trains_is_no_split(tmp_path):
+    files = {"images/cup/a.jpg": IMAGE, "xml/cup/a.xml": VOC, "images/train/b.jpg": IMAGE}
+    dataset = read(tmp_path, files | {"xml/train/b.xml": VOC.replace("café cup", "train")})
+    assert (dataset.split, dataset.classes) == ("", ["café cup", "train"])
+
+
+def test_dates_with_the_same_numbers_are_different_folders(tmp_path):
+    files = {}
+    for day in ("2024-05-06", "2024-06-05"):
+        files |= {f"raw/{day}/a.jpg": IMAGE, f"out/{day}/a.json": labelme((day, *RECTANGLE[1:]))}
+    assert [sample.labels for sample in read(tmp_path, files).samples] == [["2024-05-06"], ["2024-06-05"]]
+
+
+def test_a_coco_file_of_the_whole_set_gives_way_to_those_of_its_splits(tmp_path):
+    files = {"all.json": coco(), "train.json": coco(), "more.json": coco("b.jpg"), "a.jpg": IMAGE, "b.jpg": IMAGE}
+    dataset = read(tmp_path, files)
+    assert boxes_of(dataset) == {"a.jpg": [CUP]}
+    assert dataset.left_out[account.REPEATED] == dataset.left_out[account.NO_SPLIT] == 1
+
+
 def test_a_yaml_among_other_sets_reads_only_its_own(tmp_path):
     files = {"mine.yaml": f"train: mine/train/images\nval: mine/val/images\ntest: mine/test/images\n{NAMES}"}
     for folder, name in (("mine/train", "a"), ("mine/val", "b"), ("other/test", "c")):

@@ -77,7 +77,11 @@ def _shapes_by_image(document: dict[str, Any], classes: dict[str, str]) -> dict[
             raise ValueError(f"a box has category {category}, which is not declared")
         is_object_mask = masks_are_objects and isinstance(row.get("segmentation"), dict)
         is_crowd = is_set(row.get("iscrowd")) and not is_object_mask
-        shapes[_key(row["image_id"])].append(Shape(classes[category], _corners(row), CROWD if is_crowd else ""))
+        image = _key(row["image_id"])
+        try:
+            shapes[image].append(Shape(classes[category], _corners(row), CROWD if is_crowd else ""))
+        except ValueError as error:
+            raise ValueError(f"image id {image}: {error}") from None
     return shapes
 
 
@@ -90,7 +94,7 @@ def _corners(row: dict[str, Any]) -> np.ndarray:
     if not row.get("bbox") and outlines and isinstance(outlines, list):
         return enclose(np.hstack(outlines))
     if not isinstance(row["bbox"], list) or len(row["bbox"]) != 4:
-        raise ValueError(f"a box of image id {row['image_id']} is not four numbers")
+        raise ValueError("a box is not four numbers")
     corner, size = np.array(row["bbox"], float).reshape(2, 2)
     if degrees := float(_attributes(row).get("rotation") or 0):  # CVAT gives the box as it was before it was turned
         cosine, sine = np.abs([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])

@@ -1,6 +1,7 @@
 """Tells by their content which of a data set's files are labels, and has each read by its format's reader."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -139,10 +140,14 @@ def _is_needless(path: Path, layout: Layout, split: str) -> bool:
 def _drop_repeated_coco(found: Found, layout: Layout) -> None:
     """In one folder, `instances` files come before keypoints, and the splits' files before one of the whole set."""
     splits = {path: split_of_file(path, layout) for path in found.classes}
+    names = defaultdict(set)
+    for labels in found.labels:
+        names[labels.source].add(labels.stated)
     for path, split in splits.items():
         neighbours = [other for other in splits if other.parent == path.parent]
         has_instances = any(other.name.startswith("instances") and splits[other] == split for other in neighbours)
-        has_parts = split in ("", "trainval") and any(splits[other] == "train" for other in neighbours)
+        parts = [other for other in neighbours if splits[other] in ("train", "val", "test")]
+        has_parts = split in ("", "trainval") and any(names[path] & names[other] for other in parts)
         if has_parts or (has_instances and not path.name.startswith("instances")):
             found.unused[path] = REPEATED
     found.labels = [labels for labels in found.labels if labels.source not in found.unused]

@@ -9,7 +9,15 @@ from typing import NamedTuple
 from owod_ros.errors import InputError
 from second_look_training.datasets.labels import Labels
 from second_look_training.datasets.layout import PICTURE_WORDS, Layout, labels_beside, words
-from second_look_training.datasets.pictures import Pictures, is_readable_type, joined, shared_tail, written_path
+from second_look_training.datasets.pictures import (
+    Pictures,
+    is_readable_type,
+    joined,
+    shared_start,
+    shared_tail,
+    stem_key,
+    written_path,
+)
 
 
 class Fit(NamedTuple):
@@ -21,6 +29,7 @@ class Fit(NamedTuple):
     where_ultralytics_looks: bool
     same_folder: bool
     matching_folder: bool
+    shared_ending: int  # words, as of `raw/2024-05-06` and `out/2024-05-06`
     shared_words: int
     among_pictures: bool  # in `my_images`, say, and not in `masks`
     same_name: bool  # to the letter
@@ -63,6 +72,9 @@ class _Finder:
         folders = {picture.parent for picture in pictures.paths}
         self._keys = set(map(layout.key, folders))
         self._splits = set(map(layout.split, folders))
+        self._by_key_and_stem: dict[tuple[tuple[str, ...], str], list[Path]] = defaultdict(list)
+        for picture in pictures.paths:
+            self._by_key_and_stem[layout.key(picture.parent), stem_key(picture.name)].append(picture)
 
     def pictures_of(self, labels: Labels) -> list[Path]:
         """There are several only if they differ in nothing but their suffix."""
@@ -87,6 +99,7 @@ class _Finder:
             where_ultralytics_looks=folder != home and labels_beside(folder) == home,
             same_folder=folder == home,
             matching_folder=key == home_key,
+            shared_ending=shared_start(key[::-1], home_key[::-1]),
             shared_words=len(set(key) & {*home_key, *self._hints(labels)}),
             among_pictures=any(PICTURE_WORDS.intersection(words(name)) for name in self._layout.parts(folder)),
             same_name=picture.name in (stated.name, labels.source.stem),
@@ -102,7 +115,7 @@ class _Finder:
         """A file's own name counts before the name inside it, which goes stale when both files are renamed."""
         stated = written_path(labels.stated)
         exact = joined(labels.source.parent, stated)
-        namesakes = [] if labels.shared else self._pictures.named(labels.source.stem)
+        namesakes = [] if labels.shared else self._namesakes(labels.source)
         if exact in namesakes:
             return [exact]
         if found := [picture for picture in namesakes if self._may_mean(labels, picture)]:
@@ -114,6 +127,11 @@ class _Finder:
         if exact.is_file():
             return [exact]
         return [picture for picture in self._pictures.named(stated.name) if self._may_mean(labels, picture)]
+
+    def _namesakes(self, source: Path) -> list[Path]:
+        """Those in a matching folder, if any are. Frames of videos can have thousands of namesakes elsewhere."""
+        matching = self._by_key_and_stem.get((self._layout.key(source.parent), stem_key(source.stem)))
+        return matching or self._pictures.named(source.stem)
 
     def _may_mean(self, labels: Labels, picture: Path) -> bool:
         """Labels whose picture is lost must not take a namesake from another split, day or class."""

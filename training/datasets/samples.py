@@ -20,17 +20,20 @@ SHAPE_TOLERANCE = 0.02  # between a picture's stated and real proportions, for r
 
 
 def make_samples(survey: Survey, pictures: Sequence[Path], split: str, account: Account) -> list[Sample]:
-    """A picture with no label file has no objects, if it is listed or lies among pictures that have one."""
+    """A picture with no label file has no objects, if it is listed or lies among or below pictures that have one."""
     by_picture = survey.pairs.by_picture
     labelled_folders = {
         picture.parent for picture in pictures if any(not labels.shared for labels in by_picture.get(picture, []))
     }
+    inner = labelled_folders - {survey.layout.root}
     listed = set(survey.declared.pictures.get(split, []))
     samples = []
     for picture in pictures:
         if picture in by_picture:
             labels, shapes = _choose(by_picture[picture], split, account)
-        elif survey.boxed and (picture in listed or picture.parent in labelled_folders):
+        elif survey.boxed and (
+            picture in listed or picture.parent in labelled_folders or inner.intersection(picture.parents)
+        ):
             labels, shapes = None, []
         else:
             account.leave_out(reasons.NO_LABEL if survey.boxed else reasons.NO_CLASS, picture)

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+from owod_ros.detection.vocabulary import name_key
 from owod_ros.errors import InputError
 from second_look_training.datasets.survey import FORMATS_READ, Survey
 
@@ -28,6 +29,8 @@ def assign_splits(survey: Survey) -> dict[str, list[Path]]:
 
     if splits.keys() - {""} == {"train"} and all(CVAT_FOLDER in picture.parts for picture in splits["train"]):
         return {WHOLE: splits["train"], "": splits.get("", [])}
+    if splits.keys() == {"", "train"} and not declared and _shows_trains(survey, splits["train"]):
+        return {WHOLE: _in_order(survey)}
     if not splits.keys() - {""} and not declared and "train" not in survey.declared.lost:
         return {WHOLE: splits.get("", [])}
     if "train" not in splits and "train" not in declared and "train" not in survey.declared.lost:
@@ -42,6 +45,13 @@ def _in_order(survey: Survey) -> list[Path]:
     by_picture = survey.pairs.by_picture
     in_coco = [picture for picture, labels in by_picture.items() if labels[0].shared]
     return list(dict.fromkeys([*in_coco, *sorted({*survey.pictures.paths, *by_picture})]))
+
+
+def _shows_trains(survey: Survey, pictures: list[Path]) -> bool:
+    """Whether `train` is a class's folder, as in `images/car` and `images/train`."""
+    offered = (survey.pairs.by_picture.get(picture) for picture in pictures)
+    shown = [{name_key(shape.label) for shape in labels[0].shapes()} for labels in offered if labels]
+    return bool(shown) and all("train" in names for names in shown)
 
 
 def _scope(declared: dict[str, list[Path]]) -> Path:
@@ -64,6 +74,8 @@ def choose_split(survey: Survey, splits: dict[str, list[Path]], wanted: str) -> 
             raise InputError(survey.declared.lost[split])
         if missing := survey.declared.missing.get(split):
             raise InputError(f"{root}: the {split} list names the image {missing[0]}, which is not there")
+        if survey.declared.pictures.get(split) == []:
+            raise InputError(f"{root}: the folder or list of its {split} split has no pictures")
     for labels in survey.pairs.orphans:
         if labels.split in STAND_INS[wanted] or not survey.pairs.by_picture:
             raise InputError(
