@@ -80,32 +80,3 @@ def register_depth(depth: np.ndarray, own: Intrinsics, pose: np.ndarray, colour:
 
 def _spread(start: float, end: float, limit: int, samples: int) -> np.ndarray:
     return np.unique(np.linspace(start, end, samples).clip(0, limit - 1).astype(int))
-
-
-def object_points(depth: np.ndarray, intrinsics: Intrinsics, box: np.ndarray) -> np.ndarray:
-    """The points [N, 3] in a box that belong to its object. Empty where depth has only holes."""
-    inset = np.tile(box[2:] - box[:2], 2) * (0.2, 0.2, -0.2, -0.2)
-    middle = intrinsics.unproject(depth, box + inset, samples=24)
-    if not len(middle):
-        return middle
-    # Below the median, since the background shows through chairs and plants.
-    distance = np.quantile(middle[:, 2], 0.35, method="nearest")
-    size = distance * max((box[2] - box[0]) / intrinsics.fx, (box[3] - box[1]) / intrinsics.fy)
-    points = intrinsics.unproject(depth, box, samples=32)
-    return np.concatenate([p[np.abs(p[:, 2] - distance) < 0.5 * size + 0.05] for p in (middle, points)])
-
-
-@dataclass(frozen=True)
-class Extent:
-    """Where an object's visible surface is, with its bounds along the camera's axes."""
-
-    position: np.ndarray  # [3], the median point
-    centre: np.ndarray
-    size: np.ndarray
-
-    @staticmethod
-    def of(points: np.ndarray) -> "Extent | None":
-        if not len(points):
-            return None
-        low, middle, high = np.sort(points, axis=0)[[len(points) // 50, len(points) // 2, -1 - len(points) // 50]]
-        return Extent(middle, (low + high) / 2, (high - low).clip(min=0.02))

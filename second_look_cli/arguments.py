@@ -66,6 +66,8 @@ SHARED: dict[str, dict[str, Any]] = {
     "--policy": {"type": policy, "metavar": "NAME|DIR", "help": "orbit, grid, grid_clip, or one from `train policy`"},
     "--classes": _names("the known classes"),
     "--threshold": {"type": ranged(float, 0, 1), "metavar": "T", "help": "the least score; 0 gives the best 100 boxes"},
+    "--tiles": _count("along the shorter side, for small objects; default: by size, and none for a video", 0, 0, 6),
+    "--replace": {"action": "store_true", "help": "replace the model that --out holds"},
     "--seed": {"type": ranged(int, 0, 2**31), "default": 0, "metavar": "N"},
     "--shots": _count("labelled boxes a class", 100),
     "--out": {"type": Path, "required": True, "metavar": "DIR"},
@@ -102,7 +104,7 @@ def _add_everyday(commands: Any) -> None:
     command.add_argument("--simulator", default="mujoco", choices=SIMULATORS)
     command.set_defaults(seed=70)  # a room that shows the whole loop
 
-    shared = "--model --classes --threshold --profile --device --json"
+    shared = "--model --classes --threshold --tiles --profile --device --json"
     command = _add(commands, "detect", "detect:detect", "detect objects in images, folders or a video", shared)
     command.add_argument("paths", type=Path, nargs="+", metavar="PATH")
     command.add_argument("--draw", **_folder("save the pictures with their boxes"))
@@ -125,6 +127,13 @@ def _add_training(commands: Any) -> None:
     command = _add(train, "detector", "detector_training:train", "train PASS on a data set's training split", shared)
     command.add_argument("--attributes", **_folder("a pool, as RWD's JSON or one a line", "FILE"))
     command.add_argument("--from", dest="base", **_folder("add classes to this model", "MODEL"))
+
+    summary = "fit the network that scores boxes, for another backbone or on more photographs"
+    command = _add(train, "scorer", "scorer:train", summary, "data --out --replace --seed --backbone --device --ray")
+    command.add_argument("--scenes", **_count("simulated ones, of five views each", 240))
+    command.add_argument("--steps", **_count("of the fit", 2500, low=20))
+    summary = "leave out the cues from PASS's attributes, or those that hold for one backbone only"
+    command.add_argument("--without", choices=("attributes", "backbone"), help=summary)
 
     summary = "train fusion and policy, and calibrate; a stopped run resumes"
     command = _add(train, "policy", "policy:train", summary, "views --out --seed")
@@ -151,11 +160,19 @@ def _add_training(commands: Any) -> None:
 
 
 def _add_evaluations(group: Any) -> None:
-    shared = "data --model --classes --threshold --profile --shots --seed --device --ray --json"
+    shared = "data --model --classes --threshold --tiles --profile --shots --seed --device --ray --json"
     command = _add(group, "detector", "detector_training:evaluate", "score a detector on the test split", shared)
     summary = "default: test, or else val, or else all of a set that has no splits"
     command.add_argument("--split", default="test", choices=("train", "val", "test"), help=summary)
     command.add_argument("--baselines", action="store_true", help="also train and score the baselines and ablations")
+
+    summary = "score the detector's boxes, positions and ids as a robot turns in simulated rooms"
+    shared = "--model --classes --profile --seed --device --json"
+    _add(group, "rooms", "scorer:evaluate_rooms", summary, shared).add_argument("--rooms", **_count("to turn in", 20))
+
+    summary = "score the published attributes by model-labelled verdicts on COCO and indoor photographs"
+    command = _add(group, "attributes", "scorer:evaluate_attributes", summary, "--profile --device --json")
+    command.add_argument("paths", type=Path, nargs="+", metavar="PATH")
 
     summary = "score the fast encoder beside float32, on crops of the test split"
     _add(group, "encoder", "policy:evaluate_encoder", summary, "data --encoder --device --json")

@@ -9,6 +9,7 @@ from owod_ros.detection.detector import DEFAULT_THRESHOLD, Detector
 from owod_ros.detection.drawing import draw_detections
 from owod_ros.errors import InputError
 from owod_ros.images import expand, read_frames
+from owod_ros.tracking.stream import Stream
 from second_look_cli.drawings import plan_drawings, save_drawing
 from second_look_cli.output import printable
 
@@ -23,8 +24,9 @@ def detect(options: Namespace) -> int:
     threshold, status = DEFAULT_THRESHOLD if options.threshold is None else options.threshold, 0
     for path in drawings or files:
         try:
+            video = Stream(threshold, tiles=options.tiles or 1)
             for frame, rgb in read_frames(path):
-                detections = detector(rgb, threshold)
+                detections = detector(rgb, threshold, options.tiles) if frame is None else video(detector, rgb)
                 record: dict[str, object] = {"image": str(path)} | ({} if frame is None else {"frame": frame})
                 if options.json:
                     record |= {"width": rgb.shape[1], "height": rgb.shape[0], "detections": list(detections.records())}
@@ -44,4 +46,5 @@ def _print(title: str, detections: Detections) -> None:
     for record in detections.records():
         box = " ".join(f"{corner:4.0f}" for corner in record["box"])
         attributes = "; ".join(attribute["name"] for attribute in record["attributes"])
-        print(printable(f"  {record['label']:16} {record['score']:.2f}  [{box}]  {attributes}"))
+        name = f"#{record['id']} {record['label']}" if "id" in record else record["label"]
+        print(printable(f"  {name:16} {record['score']:.2f}  [{box}]  {attributes}"))

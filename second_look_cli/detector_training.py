@@ -10,6 +10,7 @@ from owod_ros.detection.detector import DEFAULT_THRESHOLD
 from owod_ros.detection.head import Head
 from owod_ros.detection.model import KIND, Model
 from owod_ros.detection.vocabulary import load_attributes
+from owod_ros.detection.vocabulary import nouns as built_in_nouns
 from owod_ros.errors import InputError
 from owod_ros.storage import check_model_destination, file_digest
 from second_look_cli.output import print_table, printable
@@ -47,8 +48,11 @@ def evaluate(options: Namespace) -> None:
         model = model.with_classes(dataset.resolve(options.classes))
     _warn_if_trained_on(dataset, model)
     backbone = Backbone(model.backbone, options.profile, options.device)
-    cache, nouns = FeatureCache(backbone, options.ray), fair_nouns(dataset, model, backbone)
-    heads = {"model" if model.lessons else "text only": Head(model, backbone.embed_texts, nouns)}
+    cache, nouns = FeatureCache(backbone, options.ray, options.tiles), fair_nouns(dataset, model, backbone)
+    method = "model" if model.lessons else "text only"
+    heads = {method: Head(model, backbone.embed_texts, nouns)}
+    if nouns != built_in_nouns():
+        heads[f"{method}, with every noun"] = Head(model, backbone.embed_texts)
     if options.baselines:
         from second_look_training.baselines import baselines
 
@@ -65,6 +69,7 @@ def evaluate(options: Namespace) -> None:
         "rwd": "RWD's protocol: mAP at IoU 0.5, 11-point (and all-point)",
         "one_label": "One label a box, as published: mAP",
         "at_threshold": f"One label a box, at threshold {threshold}",
+        "from_32_pixels": "The same, with recall over objects of 32x32 pixels and up",
     }
     for section, title in titles.items():
         print(f"\n{title}")

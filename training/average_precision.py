@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from owod_ros.detection.boxes import iou
+from owod_ros.detection.boxes import area, intersection, iou
 
 MATCH = 0.5
 
 
-class Scorer:
+class Ranking:
     """Collects one image's predictions at a time, and keeps only their scores and whether they were right."""
 
     def __init__(self) -> None:
@@ -19,18 +19,32 @@ class Scorer:
         self._outcomes: dict[str, array] = defaultdict(lambda: array("d"))  # score, right, score, right, ...
 
     def add(
-        self, boxes: np.ndarray, labels: Sequence[str], scores: np.ndarray, truth: np.ndarray, names: Sequence[str]
-    ) -> None:
-        """A box is right if the object of its class that it overlaps most has not gone to a better-scored box."""
+        self,
+        boxes: np.ndarray,
+        labels: Sequence[str],
+        scores: np.ndarray,
+        truth: np.ndarray,
+        names: Sequence[str],
+        ignored: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """A box is right if the object of its class that it overlaps most has not gone to a better-scored box.
+
+        A wrong box that lies mostly in one of the `ignored` regions, such as a crowd, is not counted.
+        Returns the score with which each object was found, or -inf.
+        """
         self.objects.update(names)
         overlap = iou(boxes, truth) * (np.array(labels, str)[:, None] == np.array(names, str))
-        taken = set()
+        regions = np.empty((0, 4)) if ignored is None else ignored
+        is_excused = intersection(boxes, regions).max(1, initial=0) > MATCH * area(boxes)
+        found = np.full(len(truth), -np.inf)
         for row in np.argsort(-scores, kind="stable"):
             best = int(overlap[row].argmax()) if len(truth) else -1
-            right = best >= 0 and overlap[row, best] >= MATCH and best not in taken
+            right = best >= 0 and overlap[row, best] >= MATCH and found[best] == -np.inf
             if right:
-                taken.add(best)
-            self._outcomes[labels[row]].extend((float(scores[row]), float(right)))
+                found[best] = scores[row]
+            if right or not is_excused[row]:
+                self._outcomes[labels[row]].extend((float(scores[row]), float(right)))
+        return found
 
     def counts(self, label: str, threshold: float) -> tuple[int, int]:
         """How many boxes of a class reach the threshold, and how many of those are right."""

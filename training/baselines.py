@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from torch import Tensor
 
 from owod_ros.detection.backbone import Features
-from owod_ros.detection.fit import FitSettings, assign, fit
-from owod_ros.detection.head import Embed, Head, Scores, embed_attributes, embed_classes
+from owod_ros.detection.chances import sigmoid, softmax
+from owod_ros.detection.fit import Backward, FitSettings, assign, fit
+from owod_ros.detection.head import Head, Relief, Scored
 from owod_ros.detection.lesson import Lesson
-from owod_ros.detection.model import Model
+from owod_ros.detection.model import Model, shipped_scorer
+from owod_ros.detection.queries import Embed, embed_attributes, embed_classes
 from owod_ros.detection.shots import Shots
 from owod_ros.errors import InputError
 from owod_ros.runtime.text import normalize
@@ -33,6 +34,7 @@ def baselines(
         return untrained.with_lessons([fit(shots, model.attributes, pool, settings)])
 
     full = trained(FitSettings())
+    without_attributes = replace(untrained, scorer=shipped_scorer("no_attributes"))
     return {
         "text only": Head(untrained, embed, nouns),
         "mean shots": MeanShots(untrained, embed, shots),
@@ -41,7 +43,7 @@ def baselines(
         "ours, no transport loss": Head(trained(FitSettings(transport_weight=0)), embed, nouns),
         "ours, no selection": Head(trained(FitSettings(select=False)), embed, nouns),
         "ours, no reweighting": Head(trained(FitSettings(reweight=False)), embed, nouns),
-        "ours, no attributes": NoAttributes(untrained.with_lessons([_mean_lesson(shots)]), embed, nouns),
+        "ours, no attributes": Head(without_attributes.with_lessons([_mean_lesson(shots)]), embed, nouns),
         "ours, no nouns": Head(full, embed, other_nouns=[]),
     }
 
@@ -56,10 +58,6 @@ def _mean_lesson(shots: Shots) -> Lesson:
     return Lesson(shots, [], means, np.empty(0), np.eye(len(means)))
 
 
-class NoAttributes(Head):
-    attribute_handicap, attribute_contrast = 100.0, 0.0
-
-
 class MeanShots(Head):
     """RWD's BASE-FS: the mean shot for each class, and the text "object" for the unknown."""
 
@@ -67,9 +65,8 @@ class MeanShots(Head):
         super().__init__(model, embed, other_nouns=[])
         self._means = np.concatenate([_class_means(shots.embeddings, shots.labels), embed_classes(embed, ["object"])])
 
-    def score(self, features: Features) -> Scores:
-        logits = features.logits(self._means)
-        return Scores(logits[:, :-1], logits[:, -1], logits[:, -1] - logits[:, :-1].max(1))
+    def score(self, features: Features, relief: Relief | None = None) -> Scored:
+        return Scored(features, sigmoid(features.logits(self._means).astype(float)))
 
 
 class PrintedPass(Head):
@@ -78,19 +75,19 @@ class PrintedPass(Head):
     def __init__(self, model: Model, embed: Embed, shots: Shots) -> None:
         super().__init__(model, embed, other_nouns=[])
 
-        def classify(cosines: Tensor, mapping: Tensor, scores: Tensor) -> Tensor:
-            return cosines * scores @ mapping
-
         settings = FitSettings(epochs=120, learning_rate=0.005, transport_weight=5)
-        _, attributes, mapping, scores = assign(
-            shots.embeddings, shots.labels, embed_attributes(embed, model), classify, settings
-        )
-        self._attributes, self._mapping = (scores[:, None] * attributes).numpy(), mapping.numpy()
+        pool = embed_attributes(embed, model)
+        _, attributes, self._mapping, scores = assign(shots.embeddings, shots.labels, pool, linear, settings)
+        self._attributes = scores[:, None] * attributes
 
-    def score(self, features: Features) -> Scores:
+    def score(self, features: Features, relief: Relief | None = None) -> Scored:
         activations = (features.embeddings @ self._attributes.T).astype(float)
-        known = np.exp(activations @ self._mapping)
-        known = (known / known.sum(1, keepdims=True)).clip(1e-12, 1 - 1e-12)
-        unknown = (1 - known.max(1)) / (1 + np.exp(-activations.max(1)))
-        known, unknown = (np.log(p / (1 - p)) for p in (known, unknown))
-        return Scores(known, unknown, unknown - known.max(1))
+        known = softmax(activations @ self._mapping)
+        unknown = (1 - known.max(1)) * sigmoid(activations.max(1))
+        return Scored(features, np.column_stack([known, unknown]))
+
+
+def linear(cosines: np.ndarray, mapping: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Backward]:
+    """Eq. 8's classifier."""
+    activations = cosines * scores
+    return activations @ mapping, lambda at_logits: (at_logits @ mapping.T * scores, activations.T @ at_logits)

@@ -1,19 +1,24 @@
 """Scores detector heads on a test split: by RWD's protocol, and as the robot publishes."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from owod_ros.detection.backbone import Backbone, Features
-from owod_ros.detection.boxes import iou, suppress
-from owod_ros.detection.head import MAX_BOXES, SAME_OBJECT, SYNONYM, Head, embed_classes
+from owod_ros.detection.boxes import area, iou, suppress
+from owod_ros.detection.head import MAX_BOXES, SAME_OBJECT, Head
 from owod_ros.detection.model import Model
+from owod_ros.detection.queries import SYNONYM, embed_classes, embed_nouns
 from owod_ros.detection.vocabulary import UNKNOWN, name_key, nouns
 from owod_ros.errors import InputError
-from second_look_training.average_precision import MATCH, Scorer
-from second_look_training.datasets import Dataset
+from owod_ros.images import image_size
+from second_look_training.average_precision import MATCH, Ranking
+from second_look_training.datasets import Dataset, Sample
 from second_look_training.features import FeatureCache
+
+LEAST_AREA = 32 * 32  # pixels; COCO calls a smaller object small
 
 
 def fair_nouns(dataset: Dataset, model: Model, backbone: Backbone) -> list[str]:
@@ -21,7 +26,7 @@ def fair_nouns(dataset: Dataset, model: Model, backbone: Backbone) -> list[str]:
     known, words = set(map(name_key, model.classes)), nouns()
     if not (unknown := [name for name in dataset.resolve([]) if name_key(name) not in known]):
         return words
-    cosines = embed_classes(backbone.embed_texts, words) @ embed_classes(backbone.embed_texts, unknown).T
+    cosines = embed_nouns(backbone.embed_texts, words) @ embed_classes(backbone.embed_texts, unknown).T
     return [word for word, cosine in zip(words, cosines.max(1), strict=True) if cosine < SYNONYM]
 
 
@@ -42,57 +47,90 @@ def evaluate_detector(
     tallies = {name: _Tally(head, threshold) for name, head in heads.items()}
     features = cache.read([sample.image for sample in dataset.samples])
     for found, sample in zip(features, dataset.samples, strict=True):
+        names = [spelling.get(name_key(label), UNKNOWN) for label in sample.labels]
+        is_large = area(sample.boxes) * np.prod(image_size(sample.image)) >= LEAST_AREA
         for tally in tallies.values():
-            tally.add(found, sample.boxes, [spelling.get(name_key(label), UNKNOWN) for label in sample.labels])
+            tally.add(found, sample, names, is_large)
     return {name: tally.results(groups) for name, tally in tallies.items()}
 
 
 class _Tally:
     def __init__(self, head: Head, threshold: float) -> None:
-        self._head, self._threshold = head, threshold
-        self._rwd, self._one_label = Scorer(), Scorer()
-        self._frames = self._misnamed = 0
+        self._head = head
+        self._threshold = threshold
+        self._rwd = Ranking()
+        self._one_label = Ranking()
+        self._counts: Counter[str] = Counter()
 
-    def add(self, features: Features, truth: np.ndarray, names: Sequence[str]) -> None:
-        self._rwd.add(*_best_pairs(self._head, features), truth, names)
+    def add(self, features: Features, sample: Sample, names: Sequence[str], is_large: np.ndarray) -> None:
+        self._rwd.add(*_best_pairs(self._head, features), sample.boxes, names, sample.ignored)
         found = self._head.detect(features, threshold=0)
-        self._one_label.add(found.boxes, found.labels, found.scores, truth, names)
-        named = (found.scores >= self._threshold) & (np.array(found.labels, str) != UNKNOWN)
-        self._misnamed += int((iou(truth[np.array(names, str) == UNKNOWN], found.boxes[named]) >= MATCH).any(1).sum())
-        self._frames += 1
+        scores = self._one_label.add(found.boxes, found.labels, found.scores, sample.boxes, names, sample.ignored)
+        is_published = found.scores >= self._threshold
+        is_named = np.array(found.labels, str) != UNKNOWN
+        covers = (iou(sample.boxes, found.boxes) >= MATCH) & is_published
+        is_unknown = np.array(names, str) == UNKNOWN
+        is_found = scores >= self._threshold
+        counted = {
+            "large known": is_large & ~is_unknown,
+            "large known found": is_large & ~is_unknown & is_found,
+            "large unknown": is_large & is_unknown,
+            "large unknown found": is_large & is_unknown & is_found,
+            "large with a box": is_large & covers.any(1),
+            "misnamed": is_unknown & (covers & is_named).any(1),
+            "unknown boxes": is_published & ~is_named,
+        }
+        self._counts.update({name: int(marks.sum()) for name, marks in counted.items()}, frames=1)
+        self._counts.update(known_score=found.scores[is_published & is_named].sum().item())
+        self._counts.update(known_boxes=int((is_published & is_named).sum()))
+        if not names:
+            self._counts.update(empty_frames=1, boxes_on_empty_frames=int(is_published.sum()))
 
     def results(self, groups: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-        scorer, rates = self._one_label, {}
+        ranking = self._one_label
+        counts = self._counts
+        rates = {}
         for group in ("known", "unknown"):
-            shown, right = np.sum([scorer.counts(label, self._threshold) for label in groups[group]], axis=0).tolist()
+            shown, right = np.sum([ranking.counts(label, self._threshold) for label in groups[group]], axis=0).tolist()
             rates[f"{group}_precision"] = _percent(right, shown)
-            rates[f"{group}_recall"] = _percent(right, sum(scorer.objects[label] for label in groups[group]))
-        rates["unknown_named_known"] = _percent(self._misnamed, scorer.objects[UNKNOWN])
-        rates["false_unknowns_a_frame"] = (shown - right) / self._frames
-        return {"rwd": _maps(self._rwd, groups), "one_label": _maps(scorer, groups), "at_threshold": rates}
+            rates[f"{group}_recall"] = _percent(right, sum(ranking.objects[label] for label in groups[group]))
+        rates["unknown_named_known"] = _percent(counts["misnamed"], ranking.objects[UNKNOWN])
+        rates["false_unknowns_a_frame"] = (shown - right) / counts["frames"]
+        empty = counts["empty_frames"]
+        published = {
+            "known_recall": _percent(counts["large known found"], counts["large known"]),
+            "known_precision": rates["known_precision"],
+            "mean_known_score": _percent(counts["known_score"], counts["known_boxes"]),
+            "unknown_recall": _percent(counts["large unknown found"], counts["large unknown"]),
+            "unknown_boxes_a_frame": counts["unknown boxes"] / counts["frames"],
+            "with_a_box": _percent(counts["large with a box"], counts["large known"] + counts["large unknown"]),
+            "boxes_an_empty_frame": counts["boxes_on_empty_frames"] / empty if empty else None,
+        }
+        maps = {"rwd": _maps(self._rwd, groups), "one_label": _maps(ranking, groups)}
+        return {**maps, "at_threshold": rates, "from_32_pixels": published}
 
 
 def _best_pairs(head: Head, features: Features) -> tuple[np.ndarray, list[str], np.ndarray]:
     """RWD's protocol: the best (box, class) pairs, so that one box may count as both known and unknown."""
-    scores, labels = head.score(features), [*head.classes, UNKNOWN]
-    logits = np.column_stack([scores.known, scores.unknown])
-    best = np.argpartition(-logits, min(4 * MAX_BOXES, logits.size - 1), axis=None)[: 4 * MAX_BOXES]
-    rows, classes = np.unravel_index(best[np.argsort(-logits.flat[best])], logits.shape)
-    boxes = features.boxes[rows]
-    kept = suppress((iou(boxes, boxes) > SAME_OBJECT) & (classes[:, None] == classes), MAX_BOXES)
-    return boxes[kept], [labels[index] for index in classes[kept]], logits[rows, classes][kept]
+    scored = head.score(features)
+    chances = scored.chances
+    best = np.argpartition(-chances, min(4 * MAX_BOXES, chances.size - 1), axis=None)[: 4 * MAX_BOXES]
+    rows, columns = np.unravel_index(best[np.argsort(-chances.flat[best])], chances.shape)
+    boxes = scored.features.boxes[rows]
+    kept = suppress((iou(boxes, boxes) > SAME_OBJECT) & (columns[:, None] == columns), MAX_BOXES)
+    return boxes[kept], [head.labels[column] for column in columns[kept]], chances[rows, columns][kept]
 
 
-def _maps(scorer: Scorer, groups: Mapping[str, Sequence[str]]) -> dict[str, dict[str, float | None]]:
+def _maps(ranking: Ranking, groups: Mapping[str, Sequence[str]]) -> dict[str, dict[str, float | None]]:
     return {
         group: {
-            "ap_11_point": scorer.mean_average_precision(labels, points=11),
-            "ap_all_point": scorer.mean_average_precision(labels),
+            "ap_11_point": ranking.mean_average_precision(labels, points=11),
+            "ap_all_point": ranking.mean_average_precision(labels),
         }
         for group, labels in groups.items()
-        if any(scorer.objects[label] for label in labels)
+        if any(ranking.objects[label] for label in labels)
     }
 
 
-def _percent(part: int, whole: int) -> float | None:
+def _percent(part: float, whole: int) -> float | None:
     return 100 * part / whole if whole else None

@@ -9,8 +9,8 @@ import numpy as np
 
 from owod_ros.detection.backbone import Features
 from owod_ros.detection.fit import fit
-from owod_ros.detection.head import embed_attributes, embed_classes
 from owod_ros.detection.model import Model
+from owod_ros.detection.queries import embed_attributes, embed_classes
 from owod_ros.detection.shots import Example, Shots, collect_shots, main_box
 from owod_ros.detection.vocabulary import nouns
 from owod_ros.errors import InputError

@@ -14,8 +14,10 @@ from tqdm import tqdm
 from owod_ros.detection.backbone import Backbone, Features
 from owod_ros.errors import InputError
 from owod_ros.images import read_image
-from owod_ros.storage import cache_folder, write_atomically
+from owod_ros.storage import cache_folder, digest, write_atomically
 from second_look_training.workers import run_jobs
+
+LAYOUT = 2  # raise it when `Features` or the windows change
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,12 @@ class _Job:
     image: Path
     content: bytes  # so that a worker needs no shared disk
     destination: Path
+    tiles: int
 
     def extract(self, backbone: Backbone) -> bytes:
         rgb = read_image(io.BytesIO(self.content), self.image)
-        features = backbone(rgb)
-        boxes = features.boxes / np.array(rgb.shape[1::-1] * 2, np.float32)
-        arrays = {**vars(features), "boxes": boxes, "embeddings": features.embeddings.astype(np.float16)}
-        return safetensors.numpy.save(arrays)
+        features = backbone(rgb, self.tiles).in_fractions()
+        return safetensors.numpy.save({**vars(features), "embeddings": features.embeddings.astype(np.float16)})
 
     def __str__(self) -> str:
         return str(self.image)
@@ -39,20 +40,21 @@ class _Job:
 class FeatureCache:
     backbone: Backbone
     cluster: str = ""  # a Ray address, whose workers then make what is missing
+    tiles: int = 1  # as for `plan_windows`
 
     def read(self, images: Sequence[Path]) -> Iterator[Features]:
         """One image at a time, with boxes as fractions of the image."""
-        folder = cache_folder("features", self.backbone.fingerprint)
+        folder = cache_folder("features", digest(self.backbone.fingerprint, self.tiles, LAYOUT))
         paths = [folder / f"{hashlib.sha256(image.read_bytes()).hexdigest()[:24]}.safetensors" for image in images]
         missing = {path: image for path, image in zip(paths, images, strict=True) if not path.exists()}
-        jobs = (_Job(image, image.read_bytes(), path) for path, image in missing.items())
+        jobs = (_Job(image, image.read_bytes(), path, self.tiles) for path, image in missing.items())
         for job, result in tqdm(self._run(jobs, len(missing)), "features", len(missing), unit="image", delay=1):
             if isinstance(result, InputError):
                 raise result
             write_atomically(job.destination, result)
         for path in paths:
             arrays = safetensors.numpy.load_file(path)
-            yield Features(**{name: array.astype(np.float32) for name, array in arrays.items()})
+            yield Features(**{**arrays, "embeddings": arrays["embeddings"].astype(np.float32)})
 
     def _run(self, jobs: Iterator[_Job], count: int) -> Iterator[tuple[_Job, bytes | InputError]]:
         backbone = self.backbone

@@ -8,6 +8,7 @@ import numpy as np
 from active_recognition_ros.geometry import apply
 from active_recognition_ros.robot.interface import Depth, Frame, Scan
 from owod_ros.detection.boxes import area, intersection, iou
+from owod_ros.placement import DepthPicture
 
 LEAST_OVERLAP, GOOD_OVERLAP = 0.25, 0.4
 FEWEST_POINTS = 8
@@ -146,16 +147,4 @@ def _level_with(box: np.ndarray, boxes: np.ndarray, camera: np.ndarray) -> np.nd
 
 
 def _surface(box: np.ndarray, depth: Depth) -> np.ndarray:
-    """The nearest layer of depth that spans the box. A wall behind a table is farther, and an occluder narrower."""
-    lens = depth.intrinsics
-    local = lens.unproject(depth.metres, box, samples=48)
-    if not len(local):
-        return local
-    raised = apply(depth.camera, local)[:, 2] > 0.04
-    local = local[raised] if raised.mean() > 0.03 else local  # a rug has nothing above the floor
-    size, ranges = box[2:] - box[:2], local[:, 2]
-    fronts = np.quantile(ranges, np.linspace(0.005, 0.9, 30), method="nearest")[:, None]
-    layers = (ranges >= fronts - 0.02) & (ranges <= fronts * (1 + 0.7 * (size / (lens.fx, lens.fy)).max()) + 0.05)
-    tenths = (10 * (lens.project(local) - box[:2]) / size.clip(min=1)).clip(0, 9).astype(int)
-    spans = np.prod([(layers @ (tenths[:, [axis]] == np.arange(10))).mean(1) for axis in (0, 1)], axis=0)
-    return apply(depth.camera, local[layers[np.argmax(spans >= min(0.6, spans.max()))]])
+    return apply(depth.camera, DepthPicture(depth.metres, depth.intrinsics).surface(box, depth.camera))

@@ -1,12 +1,15 @@
 """The frozen OWL-ViT: an image to candidate boxes with embeddings, and texts to queries."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
+from owod_ros.detection.boxes import area
+from owod_ros.detection.windows import AUTOMATIC_TILES, is_cut, plan_windows
 from owod_ros.errors import InputError
 from owod_ros.runtime.image import open_image_tower
 from owod_ros.runtime.prepared import Source
@@ -19,6 +22,9 @@ PROFILES: dict[str, tuple[str, dict[str, Any]]] = {
     "fast": ("int8", {"zoom": 5 / 6, "merges": [(1 / 12, 0.15), (1 / 4, 0.125)]}),
     "exact": ("float32", {}),
 }
+THUMBNAIL = 128  # pixels along the longer side of the smallest window
+PADDING_GREY = (128, 128, 128)
+LARGEST_CANVAS = 1024  # pixels; no backbone's input is larger
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,19 @@ class Features:
     embeddings: np.ndarray  # [N, D], of unit length
     shifts: np.ndarray  # [N]
     scales: np.ndarray  # [N]
+    window_of: np.ndarray  # [N], the window in which each box was found
+    windows: np.ndarray  # [W, 4], in the units of the boxes
+    size: np.ndarray  # [2], the picture's width and height in those units
+    thumbnail: np.ndarray  # uint8 [h, w, 3], the whole picture
+
+    def take(self, rows: np.ndarray) -> "Features":
+        per_box = ("boxes", "embeddings", "shifts", "scales", "window_of")
+        return replace(self, **{name: getattr(self, name)[rows] for name in per_box})
+
+    def in_fractions(self) -> "Features":
+        """With the picture's width and height as the units."""
+        unit = np.tile(self.size, 2)
+        return replace(self, boxes=self.boxes / unit, windows=self.windows / unit, size=np.ones_like(self.size))
 
     def logits(self, queries: np.ndarray) -> np.ndarray:
         """OWL-ViT's logits [N, Q] for queries [Q, D]. The shift and the scale carry its sense of background."""
@@ -49,11 +68,54 @@ class Backbone:
         self.embed_texts = TextEncoder(source, threads)
         self.device, self.fingerprint = self._image.description, self._image.fingerprint
 
-    def __call__(self, rgb: np.ndarray) -> Features:
+    def __call__(self, rgb: np.ndarray, tiles: int = AUTOMATIC_TILES) -> Features:
+        """`tiles` is as for `plan_windows`."""
         height, width = rgb.shape[:2]
+        windows = plan_windows(width, height, tiles)
+        found = [self._look(rgb, window) for window in windows]
+        boxes, embeddings, shifts, scales = map(np.concatenate, zip(*found, strict=True))
+        zoom = THUMBNAIL / (windows[:, 2:] - windows[:, :2]).max(1).min()
+        return Features(
+            boxes=boxes,
+            embeddings=embeddings,
+            shifts=shifts,
+            scales=scales,
+            window_of=np.repeat(np.arange(len(windows)), [len(parts[0]) for parts in found]),
+            windows=windows.astype(np.float32),
+            size=np.array([width, height], np.float32),
+            thumbnail=_shrink(rgb, math.ceil(zoom * width), math.ceil(zoom * height)),
+        )
+
+    def _look(self, rgb: np.ndarray, window: np.ndarray) -> list[np.ndarray]:
+        """The boxes, embeddings, shifts and scales of one window, less the boxes that only a tile's edge ends."""
+        height, width = rgb.shape[:2]
+        extent = window[2:] - window[:2]
         if self._image.letterbox:
-            rgb = cv2.copyMakeBorder(rgb, 0, max(width - height, 0), 0, max(height - width, 0), cv2.BORDER_CONSTANT)
-        boxes, embeddings, shifts, scales = self._image(rgb)
-        corners = np.concatenate([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2], axis=1)
-        pixels = (corners * (rgb.shape[1::-1] * 2)).clip(0, (width, height) * 2)
-        return Features(pixels.astype(np.float32), embeddings, shifts, scales)
+            extent = np.full(2, extent.max())
+        padding = (0, 0, 0) if self._image.letterbox else PADDING_GREY
+        centred, *rest = self._image(_cut_out(rgb, window, extent, padding))
+        corners = np.concatenate([centred[:, :2] - centred[:, 2:] / 2, centred[:, :2] + centred[:, 2:] / 2], axis=1)
+        boxes = corners * np.tile(extent, 2) + np.tile(window[:2], 2)
+        boxes = boxes.clip(np.tile(window[:2].clip(min=0), 2), np.tile(window[2:].clip(max=(width, height)), 2))
+        kept = (area(boxes) > 0) & ~is_cut(boxes, window, width, height)
+        return [array[kept] for array in (boxes.astype(np.float32), *rest)]
+
+
+def _cut_out(rgb: np.ndarray, window: np.ndarray, extent: np.ndarray, padding: tuple[int, int, int]) -> np.ndarray:
+    """The window's pixels, on a canvas of `extent` [2] that begins at its corner."""
+    x0, y0, x1, y1 = window.clip(min=0)
+    pixels = rgb[y0:y1, x0:x1]
+    if pixels.shape[1::-1] == tuple(extent):
+        return pixels
+    # Shrunk first: the padding of a long picture could take gigabytes.
+    zoom = min(LARGEST_CANVAS / extent.max(), 1)
+    if zoom < 1:
+        pixels = _shrink(pixels, math.ceil(zoom * pixels.shape[1]), math.ceil(zoom * pixels.shape[0]))
+    left, top = (-zoom * window[:2]).clip(min=0).astype(int)
+    right, bottom = (np.rint(zoom * extent).astype(int) - pixels.shape[1::-1] - (left, top)).clip(min=0)
+    return cv2.copyMakeBorder(pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=padding)
+
+
+def _shrink(rgb: np.ndarray, width: int, height: int) -> np.ndarray:
+    """The mean of four samples a pixel, which takes as long for any size of picture."""
+    return cv2.resize(cv2.resize(rgb, (2 * width, 2 * height)), (width, height), interpolation=cv2.INTER_AREA)

@@ -17,18 +17,20 @@ class Detections:
     scores: np.ndarray  # [N]
     labels: Sequence[str]
     attributes: Sequence[Sequence[tuple[str, float]]]
-    embeddings: np.ndarray  # [N, D], for tracking
+    embeddings: np.ndarray  # [N, D], the backbone's
+    ids: Sequence[int] = ()  # on a camera or a video, where each lasts as long as its object is followed
 
     def __len__(self) -> int:
         return len(self.boxes)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Plain values, as in `detect --json`."""
-        for box, score, label, attributes in zip(self.boxes, self.scores, self.labels, self.attributes, strict=True):
+        for row, label in enumerate(self.labels):
             yield {
-                "box": [round(corner, 1) for corner in box.tolist()],
+                **({"id": self.ids[row]} if self.ids else {}),
+                "box": [round(corner, 1) for corner in self.boxes[row].tolist()],
                 "label": label,
                 "known": label != UNKNOWN,
-                "score": round(float(score), 4),
-                "attributes": [{"name": name, "score": round(value, 4)} for name, value in attributes],
+                "score": round(float(self.scores[row]), 4),
+                "attributes": [{"name": name, "score": round(value, 4)} for name, value in self.attributes[row]],
             }

@@ -7,10 +7,10 @@ import numpy as np
 
 from owod_ros.detection.backbone import Backbone
 from owod_ros.detection.detections import Detections
-from owod_ros.detection.head import Head
+from owod_ros.detection.head import DEFAULT_THRESHOLD, Head
 from owod_ros.detection.model import Model
-
-DEFAULT_THRESHOLD = 0.2
+from owod_ros.detection.windows import AUTOMATIC_TILES
+from owod_ros.placement import DepthPicture
 
 
 class Detector:
@@ -28,6 +28,12 @@ class Detector:
         model = Model.open(folder, classes)
         return Detector(model, Backbone(model.backbone, profile, device, threads))
 
-    def __call__(self, rgb: np.ndarray, threshold: float = DEFAULT_THRESHOLD) -> Detections:
-        """`rgb` is uint8 [H, W, 3]."""
-        return self.head.detect(self.backbone(rgb), threshold, rgb)
+    def __call__(
+        self,
+        rgb: np.ndarray,
+        threshold: float = DEFAULT_THRESHOLD,
+        tiles: int = AUTOMATIC_TILES,
+        depth: DepthPicture | None = None,
+    ) -> Detections:
+        """`rgb` is uint8 [H, W, 3]. `tiles` is the number along its shorter side; by default its size decides."""
+        return self.head.detect(self.backbone(rgb, tiles), threshold, rgb, depth.relief if depth else None)

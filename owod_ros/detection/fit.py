@@ -1,18 +1,27 @@
-"""PASS's training (Yang et al., Algorithm 1) on frozen features."""
+"""PASS's training (Yang et al., Algorithm 1) on frozen features.
+
+The gradients are written out, so that a node which learns never has to load torch, which cannot be unloaded.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
+from owod_ros.detection.chances import softmax
 from owod_ros.detection.lesson import SHARPNESS, Lesson
 from owod_ros.detection.shots import Shots
 from owod_ros.detection.transport import PER_CLASS, STEPS, curriculum, id_scores, partial_transport, strongest
 from owod_ros.detection.vocabulary import Attribute
 from owod_ros.runtime.text import normalize
+
+MAPPING_RATE = 0.2  # W starts at zero and has far to go
+ADAM_DECAYS = (0.9, 0.999)
+
+# From the loss's gradient at the logits, to its gradients at the cosines and at W.
+Backward = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+# From cosines [M, N], W [N, K] and the ID scores [N], to logits [M, K].
+Classifier = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, Backward]]
 
 
 @dataclass(frozen=True)
@@ -29,54 +38,102 @@ DEFAULTS = FitSettings()
 
 def fit(shots: Shots, names: Sequence[Attribute], pool: np.ndarray, settings: FitSettings = DEFAULTS) -> Lesson:
     """Select from the attribute embeddings `pool` [N, D], train those kept, and map them to the classes."""
-
-    def weights(mapping: Tensor, scores: Tensor) -> Tensor:
-        return (mapping + scores.clamp(min=1e-6).log()[:, None]).softmax(0)
-
-    def logits(cosines: Tensor, mapping: Tensor, scores: Tensor) -> Tensor:  # as Lesson.similarity
-        return ((SHARPNESS * cosines).exp() @ weights(mapping, scores)).log()
-
     centred = normalize(pool - pool.mean(0)) if len(pool) > 1 else pool
-    kept, attributes, mapping, scores = assign(shots.space(shots.embeddings), shots.labels, centred, logits, settings)
-    trained = (tensor.numpy() for tensor in (attributes, scores, weights(mapping, scores)))
-    return Lesson(shots, [names[index].name for index in kept], *trained)
+    objects = shots.space(shots.embeddings)
+    kept, attributes, mapping, scores = assign(objects, shots.labels, centred, soft_maximum, settings)
+    return Lesson(shots, [names[index].name for index in kept], attributes, scores, _weights(mapping, scores))
+
+
+def soft_maximum(cosines: np.ndarray, mapping: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, Backward]:
+    """Our classifier, which `Lesson.similarity` runs."""
+    activations = np.exp(SHARPNESS * cosines)
+    weights = _weights(mapping, scores)
+    pooled = activations @ weights
+
+    def backward(at_logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        at_pooled = at_logits / pooled
+        at_weights = activations.T @ at_pooled
+        at_mapping = weights * (at_weights - (at_weights * weights).sum(0))
+        return SHARPNESS * activations * (at_pooled @ weights.T), at_mapping
+
+    return np.log(pooled), backward
 
 
 def assign(
-    objects: np.ndarray,
-    labels: np.ndarray,
-    pool: np.ndarray,
-    classify: Callable[[Tensor, Tensor, Tensor], Tensor],
-    settings: FitSettings,
-) -> tuple[np.ndarray, Tensor, Tensor, Tensor]:
-    """Algorithm 1 for objects [M, D]. `classify` makes logits [M, K] from cosines [M, N], W [N, K] and s [N].
+    objects: np.ndarray, labels: np.ndarray, pool: np.ndarray, classify: Classifier, settings: FitSettings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Algorithm 1 for objects [M, D].
 
     Returns the kept attributes' places in the pool [N'], their vectors [N', D], W [N', K] and s [N'].
     """
-    visual, truth = torch.from_numpy(objects), torch.from_numpy(labels)
-    counts = truth.bincount()
-    attributes = torch.tensor(pool, requires_grad=True)
-    mapping = torch.zeros(len(pool), len(counts), requires_grad=True)
-    optimizer = torch.optim.Adam([attributes], settings.learning_rate)
-    optimizer.add_param_group({"params": [mapping], "lr": 0.2})
-    alpha, sizes = curriculum(len(pool), PER_CLASS * len(counts), STEPS)
+    classes = labels.max() + 1
+    attributes = _Parameters(pool, settings.learning_rate)
+    mapping = _Parameters(np.zeros((len(pool), classes)), MAPPING_RATE)
+    alpha, sizes = curriculum(len(pool), PER_CLASS * classes, STEPS)
     # The last stretch has no selection, so that the attributes that remain can settle.
     schedule = {settings.epochs * step // (STEPS + 2): size for step, size in enumerate(sizes, 1) if settings.select}
     kept = np.arange(len(pool))
 
     for epoch in range(1, settings.epochs + 1):
-        unit = functional.normalize(attributes[kept], dim=1)
-        cosines = visual @ unit.T
-        cost = 1 - cosines.detach().numpy()
+        unit = normalize(attributes.values)
+        cost = 1 - objects @ unit.T
         plan = partial_transport(cost, alpha, iterations=20)  # line 3
         scores = id_scores(plan, alpha)  # line 4
-        distance = (torch.from_numpy(plan) * (1 - cosines)).sum()
         if epoch in schedule:  # lines 5 to 8
             best = strongest(scores, plan, cost, schedule[epoch])
-            kept, scores, unit, cosines = kept[best], scores[best], unit[best], cosines[:, best]
-        weights = torch.from_numpy(scores) if settings.reweight else torch.ones(len(kept))
-        cross_entropy = functional.cross_entropy(classify(cosines, mapping[kept], weights), truth, weight=1 / counts)
-        optimizer.zero_grad()
-        (cross_entropy + settings.transport_weight * distance).backward()  # Eq. 10
-        optimizer.step()
-    return kept, unit.detach(), mapping[kept].detach(), weights
+            kept, scores, unit, plan = kept[best], scores[best], unit[best], plan[:, best]
+            attributes.keep(best)
+            mapping.keep(best)
+        weights = scores if settings.reweight else np.ones_like(scores)
+        at_attributes, at_mapping = gradients(
+            objects, labels, attributes.values, mapping.values, weights, settings.transport_weight * plan, classify
+        )
+        attributes.step(at_attributes)
+        mapping.step(at_mapping)
+    return kept, unit, mapping.values, weights
+
+
+def gradients(
+    objects: np.ndarray,
+    labels: np.ndarray,
+    attributes: np.ndarray,
+    mapping: np.ndarray,
+    scores: np.ndarray,
+    plan: np.ndarray,
+    classify: Classifier,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of Eq. 10 at the attributes and at W: cross-entropy in which each class weighs the same, plus the plan's cost."""
+    unit = normalize(attributes)
+    logits, backward = classify(objects @ unit.T, mapping, scores)
+    errors = softmax(logits, axis=1)
+    errors[np.arange(len(labels)), labels] -= 1
+    counts = np.bincount(labels).astype(errors.dtype)
+    at_cosines, at_mapping = backward(errors / (len(counts) * counts[labels, None]))
+    at_unit = (at_cosines - plan).T @ objects
+    across = at_unit - unit * (at_unit * unit).sum(1, keepdims=True)  # a vector's length does not count
+    return across / np.linalg.norm(attributes, axis=1, keepdims=True).clip(min=1e-12), at_mapping
+
+
+class _Parameters:
+    """An array that Adam (Kingma and Ba, 2015) moves."""
+
+    def __init__(self, values: np.ndarray, rate: float) -> None:
+        self.values = values.astype(np.float32)
+        self._rate = rate
+        self._moments = np.zeros((2, *values.shape), np.float32)
+        self._steps = 0
+
+    def keep(self, rows: np.ndarray) -> None:
+        self.values = self.values[rows]
+        self._moments = self._moments[:, rows]
+
+    def step(self, gradient: np.ndarray) -> None:
+        self._steps += 1
+        for moment, decay, sample in zip(self._moments, ADAM_DECAYS, (gradient, gradient**2), strict=True):
+            moment += (1 - decay) * (sample - moment)
+        mean, square = (m / (1 - decay**self._steps) for m, decay in zip(self._moments, ADAM_DECAYS, strict=True))
+        self.values -= self._rate * mean / (np.sqrt(square) + 1e-8)
+
+
+def _weights(mapping: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return softmax(mapping + np.log(scores.clip(min=1e-6))[:, None], axis=0)

@@ -1,7 +1,4 @@
-"""Scores the backbone's boxes as known or unknown. The node, the command line and evaluation all come through here.
-
-The constants were chosen on training splits, with some known classes hidden to play the unknown ones.
-"""
+"""Scores the backbone's boxes as known or unknown. The node, the command line and evaluation all come through here."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,131 +7,98 @@ import numpy as np
 
 from owod_ros.detection.backbone import Features
 from owod_ros.detection.boxes import iou, suppress
+from owod_ros.detection.chances import sigmoid, softmax
+from owod_ros.detection.cues import CueReader
 from owod_ros.detection.detections import Detections
 from owod_ros.detection.explain import Explainer
-from owod_ros.detection.lesson import Lesson, set_apart
-from owod_ros.detection.model import CLASS_PROMPTS, Model
-from owod_ros.detection.transport import select
-from owod_ros.detection.vocabulary import UNKNOWN, name_key, nouns
-from owod_ros.runtime.text import normalize
+from owod_ros.detection.model import Model
+from owod_ros.detection.queries import Embed
+from owod_ros.detection.vocabulary import UNKNOWN
 
-Embed = Callable[[Sequence[str]], np.ndarray]
+Relief = Callable[[np.ndarray], np.ndarray]  # as `DepthPicture.relief`
 
 MAX_BOXES = 100
-SAME_OBJECT, SAME_BOX = 0.5, 0.8  # IoU
-SYNONYM = 0.75  # cosine of texts
-SLOPE = 1.5  # makes OWL-ViT's logits into the odds that a box is right
-TYPICAL_SIMILARITY = 0.18  # of a box to a lesson; more speaks for the class, less against
-TYPICAL_SCALE, TYPICAL_CONTRAST = 13.0, 4.0
-BACKGROUND = ("floor", "wall", "ceiling", "ground", "sky", "water", "shadow", "darkness", "blank image")
+SAME_OBJECT = 0.5  # IoU of two boxes with one label
+SAME_BOX = 0.8  # IoU at which even two classes are guesses at one object
+DEFAULT_THRESHOLD = 0.38  # over three in four known boxes are then right, on held-out photographs
+KNOWN_PREFERENCE = 2.0  # how many times as likely as a class "unknown" must be
+WORTH_DEPTH = -5.0  # the logit below which no relief could make a box count
 
 
 @dataclass(frozen=True)
-class Scores:
-    """Logits for N boxes."""
+class Scored:
+    """N boxes, each with its chance of being an object of each of the K classes, and last of being an unknown one."""
 
-    known: np.ndarray  # [N, K]
-    unknown: np.ndarray  # [N]
-    novelty: np.ndarray  # [N]: p_OOD, that the box is not of its best class, given that it is an object
+    features: Features
+    chances: np.ndarray  # [N, K + 1]
 
-
-def embed_classes(embed: Embed, names: Sequence[str]) -> np.ndarray:
-    return normalize(np.sum([embed([prompt.format(name) for name in names]) for prompt in CLASS_PROMPTS], axis=0))
+    def take(self, rows: np.ndarray) -> "Scored":
+        return Scored(self.features.take(rows), self.chances[rows])
 
 
-def embed_attributes(embed: Embed, model: Model) -> np.ndarray:
-    return embed([attribute.prompt for attribute in model.attributes])
+def choose_labels(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The column [N] of each box's label, and its chance [N].
+
+    The user asked for the classes, so they are preferred. But an object whose class is too unsure to be published is
+    better marked unknown than missed.
+    """
+    known = chances[:, :-1].max(1)
+    unknown = chances[:, -1]
+    is_unknown = (unknown > KNOWN_PREFERENCE * known) | ((known < DEFAULT_THRESHOLD) & (unknown >= DEFAULT_THRESHOLD))
+    columns = np.where(is_unknown, chances.shape[1] - 1, chances[:, :-1].argmax(1))
+    return columns, np.where(is_unknown, unknown, known)
+
+
+def one_box_an_object(boxes: np.ndarray, columns: np.ndarray, scores: np.ndarray, unknown: int) -> np.ndarray:
+    """The rows that are left, best first, when each box puts down the weaker ones on its object."""
+    order = np.argsort(-scores, kind="stable")
+    columns = columns[order]
+    # Objects of two classes may overlap, as a cushion does its chair. An unknown box there is a second guess.
+    may_overlap = (columns[:, None] != columns) & (columns != unknown)
+    conflicts = iou(boxes[order], boxes[order]) > np.where(may_overlap, SAME_BOX, SAME_OBJECT)
+    return order[suppress(conflicts, MAX_BOXES)]
 
 
 class Head:
-    attribute_handicap = 1.0  # an attribute fits many more boxes than a noun does
-    attribute_contrast = 0.6
-
     def __init__(self, model: Model, embed: Embed, other_nouns: Sequence[str] | None = None) -> None:
         """`other_nouns` replaces the built-in list of what an unknown object might be."""
         self.classes = model.classes
-        names, pool = embed_classes(embed, model.classes), embed_attributes(embed, model)
-        words = nouns() if other_nouns is None else other_nouns
-        things = embed_classes(embed, words) if words else names[:0]
-        rivals, stuff = (q[(q @ names.T).max(1) < SYNONYM] for q in (things, embed_classes(embed, BACKGROUND)))
+        self.labels = [*model.classes, UNKNOWN]
+        self._scorer = model.scorer_in_force()
+        self._read = CueReader(model, embed, other_nouns)
+        self._explain = Explainer(model.attributes, self._read.pool, self._read.known.id_scores > 0, embed)
 
-        # With no shots to transport from, a class's name stands in for them.
-        id_scores, places = select(names, pool), {attribute.name: i for i, attribute in enumerate(model.attributes)}
-        self._lessons, self._trust, latest = [], np.zeros(len(names), np.float32), model.latest_lessons()
-        taught: dict[Lesson, list[int]] = {}  # the columns of each lesson that is in force
-        for column, name in enumerate(model.classes):
-            if lesson := latest.get(name_key(name)):
-                taught.setdefault(lesson, []).append(column)
-        for lesson, columns in zip(set_apart(list(taught)), taught.values(), strict=True):
-            for column in columns:
-                shots = lesson.shots.of(model.classes[column])
-                self._trust[column] = min(4 * len(shots) ** 0.42, 24)  # more shots, less text
-                names[column] = _fitting_query(names[column], things, shots)
-            self._lessons.append((lesson, [lesson.shots.place(model.classes[i]) for i in columns], columns))
-            for name, score in zip(lesson.selected, lesson.id_scores, strict=True):
-                if name in places:
-                    id_scores[places[name]] = max(id_scores[places[name]], score)
+    def score(self, features: Features, relief: Relief | None = None) -> Scored:
+        """The likeliest boxes. Several may be of one object."""
+        candidates = self._read(features)
+        chosen = features.take(candidates.rows)
+        verdicts = self._scorer.judge(candidates.cues, candidates.neighbours, candidates.relations)
+        logits = self._scorer.logits(verdicts)
+        if relief:
+            rows = np.flatnonzero(logits.max(1) > WORTH_DEPTH)
+            logits[rows] += self._scorer.relief_bonus(relief(chosen.boxes[rows]))[:, None]
+        best, unknown = np.hsplit(sigmoid(logits), 2)
+        # The other classes share what the network leaves them by their own logits, and never overtake the best.
+        is_best = np.arange(len(self.classes)) == candidates.class_logits.argmax(1)[:, None]
+        others = verdicts.another_class[:, None] * softmax(np.where(is_best, -1e9, candidates.class_logits))
+        return Scored(chosen, np.hstack([best * np.where(is_best, 1, others.clip(max=0.5)), unknown]))
 
-        selected = id_scores > 0
-        self._queries = np.concatenate([names, rivals, stuff, pool[selected]])  # one product serves them all
-        self._splits = np.cumsum([len(names), len(rivals), len(stuff)])
-        self._attribute_bias = np.log(id_scores[selected]) - self.attribute_handicap
-        self._explain = Explainer(model.attributes, pool, selected)
+    def propose(self, features: Features, threshold: float, relief: Relief | None = None) -> Scored:
+        """One box for each object that reaches the threshold, best first."""
+        scored = self.score(features, relief)
+        columns, scores = choose_labels(scored.chances)
+        rows = np.flatnonzero(scores >= threshold)
+        kept = one_box_an_object(scored.features.boxes[rows], columns[rows], scores[rows], len(self.classes))
+        return scored.take(rows[kept])
 
-    def score(self, features: Features) -> Scores:
-        text, rivals, stuff, attributes = np.split(features.logits(self._queries), self._splits, axis=1)
-        visual = np.zeros_like(text)
-        for lesson, own, columns in self._lessons:
-            visual[:, columns] = lesson.similarity(features.embeddings)[:, own] - TYPICAL_SIMILARITY
-        text_share = 1 / (1 + self._trust / 20)
-        visual *= self._trust * text_share
-        known = text_share * text + visual
-
-        # Eq. 11, p_ID: some selected attribute describes the box, or some other noun names it.
-        described = (attributes + self._attribute_bias).max(1)
-        best = np.partition(np.pad(rivals, ((0, 0), (5, 0)), constant_values=-np.inf), -5, axis=1)[:, -5:]
-        relevance = np.maximum((best.max(1) + best.mean(1)) / 2, described)
-        # Clutter fits all the selected attributes a little. An object fits some words far better than the rest.
-        relevance += self.attribute_contrast * (relevance - attributes.mean(1) - TYPICAL_CONTRAST)
-        relevance += 0.2 * (features.scales - TYPICAL_SCALE)
-        # Eq. 12, p_OOD: that description beats the best class's name, and the box is unlike the class's shots.
-        winner = (np.arange(len(known)), known.argmax(1))
-        novelty = np.maximum(best.max(1), described) - text[winner] - 1.8 * visual[winner]
-        unknown = relevance + 1.1 - 0.7 * _softplus(-novelty)
-
-        background = stuff.max(1, initial=-np.inf) - np.maximum(known.max(1), best.max(1))
-        penalty = 2 * background.clip(0, 10)
-        return Scores(known - penalty[:, None], unknown - penalty, novelty)
-
-    def detect(self, features: Features, threshold: float, rgb: np.ndarray | None = None) -> Detections:
+    def detect(
+        self, features: Features, threshold: float, rgb: np.ndarray | None = None, relief: Relief | None = None
+    ) -> Detections:
         """At most MAX_BOXES boxes that reach the threshold, with one label each. Attributes need the image."""
-        scores = self.score(features)
-        is_unknown = scores.novelty > 0
-        classes = np.where(is_unknown, -1, scores.known.argmax(1))
-        logits = np.where(is_unknown, scores.unknown, scores.known.max(1) - 0.3 * _softplus(scores.novelty))
-        probabilities = np.exp(-_softplus(-SLOPE * logits))
+        proposed = self.propose(features, threshold, relief)
+        return self.describe(proposed.features, *choose_labels(proposed.chances), rgb)
 
-        rows = np.argsort(-logits)
-        rows = rows[(probabilities[rows] >= threshold) & (features.boxes[rows, 2:] > features.boxes[rows, :2]).all(1)]
-        # Objects of two classes may overlap, as a cushion does its chair. An unknown box there is a second guess.
-        may_overlap = (classes[rows, None] != classes[rows]) & ~is_unknown[rows]
-        boxes = features.boxes[rows]
-        rows = rows[suppress(iou(boxes, boxes) > np.where(may_overlap, SAME_BOX, SAME_OBJECT), MAX_BOXES)]
-        labels = [UNKNOWN if index < 0 else self.classes[index] for index in classes[rows]]
-        boxes, embeddings = features.boxes[rows], features.embeddings[rows]
-        attributes = [[] for _ in rows] if rgb is None else self._explain(embeddings, rgb, boxes)
-        return Detections(boxes, probabilities[rows], labels, attributes, embeddings)
-
-
-def _fitting_query(name: np.ndarray, things: np.ndarray, shots: np.ndarray) -> np.ndarray:
-    """A name such as "part A17" says nothing to the backbone, so lean on the noun that fits the shots better."""
-    if not len(things):
-        return name
-    fits = things @ shots.mean(0)
-    chance = 0.2 / len(shots) ** 0.5  # a good name may trail by this much on a few shots
-    share = np.clip((fits.max() - name @ shots.mean(0) - chance) / 0.1, 0, 1)
-    return (1 - share) * name + share * things[fits.argmax()]
-
-
-def _softplus(values: np.ndarray) -> np.ndarray:
-    return np.logaddexp(0, values)
+    def describe(self, chosen: Features, columns: np.ndarray, scores: np.ndarray, rgb: np.ndarray | None) -> Detections:
+        attributes = [[] for _ in columns] if rgb is None else self._explain(chosen, rgb)
+        labels = [self.labels[column] for column in columns]
+        return Detections(chosen.boxes, scores, labels, attributes, chosen.embeddings)

@@ -1,5 +1,6 @@
 """A detector model: what the user has chosen and taught, and the folder that stores it."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,12 +9,14 @@ import numpy as np
 
 from owod_ros.detection.backbone import DEFAULT_BACKBONE, PREPROCESSING
 from owod_ros.detection.lesson import Lesson
+from owod_ros.detection.scorer import Scorer
 from owod_ros.detection.shots import Shots, Space
 from owod_ros.detection.vocabulary import UNKNOWN, Attribute, clean_names, household_classes, load_attributes, name_key
 from owod_ros.errors import InputError
-from owod_ros.storage import load_model, require_match, save_model
+from owod_ros.storage import MANIFEST, check_model_destination, load_model, require_match, save_model
 
 KIND = "detector"
+SHIPPED_SCORERS = Path(__file__).parent / "scorers"
 CLASS_PROMPTS = ["{}", "a photo of a {}", "a photo of the small {}"]
 CONTRACT = {"preprocessing": PREPROCESSING, "class_prompts": CLASS_PROMPTS}
 
@@ -27,6 +30,10 @@ class Model:
     attributes: Sequence[Attribute] = field(default_factory=load_attributes)
     backbone: str = DEFAULT_BACKBONE
     trained_on: Sequence[str] = ()  # the digest of each picture file that `train detector` drew shots from
+    scorer: Scorer | None = None  # the user's own, from `train scorer`
+
+    def scorer_in_force(self) -> Scorer:
+        return self.scorer or shipped_scorer("default" if self.backbone == DEFAULT_BACKBONE else "any_backbone")
 
     def with_classes(self, names: Sequence[str]) -> "Model":
         classes = clean_names(names, "classes")
@@ -62,6 +69,9 @@ class Model:
             "attributes": [vars(attribute) for attribute in self.attributes],
             "trained_on": self.trained_on,
         }
+        if self.scorer:
+            config["scorer_cues"] = self.scorer.cues
+            tensors |= {f"scorer.{name}": array for name, array in self.scorer.weights.items()}
         save_model(folder, KIND, config, tensors)
 
     @staticmethod
@@ -87,6 +97,23 @@ class Model:
         try:
             lessons = [lesson(number, entry) for number, entry in enumerate(manifest["lessons"])]
             attributes = [Attribute(**fields) for fields in manifest["attributes"]]
-            return Model(manifest["classes"], lessons, attributes, manifest["backbone"], manifest.get("trained_on", ()))
+            weights = {name.partition(".")[2]: array for name, array in tensors.items() if name.startswith("scorer.")}
+            scorer = Scorer(manifest["scorer_cues"], weights) if weights else None
+            trained_on = manifest.get("trained_on", ())
+            return Model(manifest["classes"], lessons, attributes, manifest["backbone"], trained_on, scorer)
         except (KeyError, TypeError) as error:
             raise InputError(f"{folder}: the model is incomplete: {error}") from None
+
+
+def check_new_model(folder: Path, may_replace: bool) -> None:
+    """Before the training, so that no time is lost."""
+    check_model_destination(folder, KIND)
+    if (folder / MANIFEST).exists() and not may_replace:
+        raise InputError(f"--out: {folder} already holds a model; use another folder, or add --replace")
+
+
+@functools.cache
+def shipped_scorer(name: str) -> Scorer:
+    scorer = Model.load(SHIPPED_SCORERS / name).scorer
+    assert scorer is not None
+    return scorer

@@ -10,9 +10,11 @@ import numpy as np
 
 from owod_ros.detection.backbone import Backbone
 from owod_ros.detection.detector import Detector
-from owod_ros.detection.head import Head, embed_attributes, embed_classes
+from owod_ros.detection.fit import fit
+from owod_ros.detection.head import Head
 from owod_ros.detection.lesson import ALIKE, Lesson
 from owod_ros.detection.model import Model
+from owod_ros.detection.queries import embed_attributes, embed_classes
 from owod_ros.detection.shots import Example, collect_others, collect_shots
 from owod_ros.detection.vocabulary import name_key, nouns
 from owod_ros.errors import InputError
@@ -53,12 +55,10 @@ class TeachableDetector(Detector):
         clipped = box.clip(0, (width, height, width, height))
         if not (clipped[2:] > clipped[:2]).all():
             raise InputError(f"boxes: {box.tolist()} is not x0, y0, x1, y1 in a {width}x{height} image")
-        return Example(self.backbone(rgb), clipped[None], [label])
+        return Example(self.backbone(rgb, tiles=1), clipped[None], [label])
 
     def teach(self, label: str, examples: Sequence[Example]) -> int:
         """Adds to what the label was taught before. Returns how many shots it now has."""
-        from owod_ros.detection.fit import fit  # torch loads on the first lesson, not at start-up
-
         with self._lock:
             embed, name = self.backbone.embed_texts, self.model.with_classes([label]).classes[0]
             queries, things = embed_classes(embed, [name]), embed_classes(embed, nouns())
@@ -95,5 +95,5 @@ class TeachableDetector(Detector):
         model = base.with_lessons(taught)
         head = Head(model, self.backbone.embed_texts)
         if taught is not self._taught:
-            replace(base, classes=[], lessons=()).with_lessons(taught).save(self._memory)
+            replace(base, classes=[], lessons=(), trained_on=()).with_lessons(taught).save(self._memory)
         self._base, self._taught, self.model, self.head = base, taught, model, head

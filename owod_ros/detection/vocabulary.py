@@ -40,6 +40,16 @@ def nouns() -> list[str]:
     return read_text(DATA / "nouns.txt").splitlines()
 
 
+def context_words() -> dict[str, list[str]]:
+    """By group: words for backgrounds, scenery and parts of things, and broad ones for objects that no noun names."""
+    return read_json(DATA / "context.json")
+
+
+def traits() -> dict[str, list[str]]:
+    """For a built-in attribute, the nouns of which it is nearly always true. The table is model-labelled."""
+    return read_json(DATA / "traits.json")
+
+
 def name_key(name: str) -> str:
     """Names with the same key are one name: they differ only in case, spacing or how accents are encoded."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -1,6 +1,6 @@
 """The `detector` node: the newest camera frame in, known and unknown objects out."""
 
-import os
+import functools
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from owod_ros.camera import Rotation
 from owod_ros.detection.backbone import PROFILES, Backbone
 from owod_ros.detection.detector import DEFAULT_THRESHOLD
 from owod_ros.detection.model import Model
-from owod_ros.detection.stream import Stream
 from owod_ros.detection.teaching import TeachableDetector, default_memory
+from owod_ros.detection.windows import MAX_TILES
 from owod_ros.errors import InputError
 from owod_ros.ros.decoding import AnyImage, decode_colour
 from owod_ros.ros.frames import Frame
@@ -29,6 +29,7 @@ from owod_ros.ros.node import ModelNode, declare, run_node, to_seconds
 from owod_ros.ros.outputs import Outputs
 from owod_ros.ros.tracked import TrackedBoxes
 from owod_ros.settings import coerce, setting
+from owod_ros.tracking.stream import Stream
 
 SILENCE = 5  # seconds without a frame before it is reported, which is also the span that rates are taken over
 NICENESS = 10  # detection may never rest, so it runs below the control loop and the recognizer
@@ -41,6 +42,7 @@ class DetectorSettings:
     memory: str = setting("", "The folder that keeps lessons. Default: one for this node, in the user's data folder.")
     threshold: float = setting(DEFAULT_THRESHOLD, "The least score that is published.", 0.0, 1.0)
     profile: str = setting("default", "Speed against accuracy.", choices=tuple(PROFILES))
+    tiles: int = setting(1, "Tiles along the shorter side, for small objects; 0 goes by the size.", 0, MAX_TILES)
     image_rotation: int = setting(0, "Degrees clockwise that bring the picture upright.", choices=(0, 90, 180, 270))
     reuse_still_frames: bool = setting(True, "Do not run the model again on a picture that has not changed.")
 
@@ -50,7 +52,7 @@ class DetectorNode(ModelNode):
         super().__init__("detector", **options)
         self._settings = own = declare(self, DetectorSettings)
         self._detector: TeachableDetector | None = None
-        self._stream = Stream(own.threshold, Rotation(own.image_rotation), own.reuse_still_frames)
+        self._stream = Stream(own.threshold, Rotation(own.image_rotation), own.reuse_still_frames, own.tiles)
         self._worker = Newest(self._process, NICENESS)
         self._frame: Frame | None = None  # the one in work
         self._results, self._age = 0, 0.0
@@ -111,10 +113,11 @@ class DetectorNode(ModelNode):
         frame.offer(self._camera.depth_of(frame.image))
         if detector := self._detector:
             rgb = decode_colour(frame.image)
-            sighted = self._stream(detector, rgb)
+            depth = functools.cache(lambda: self._outputs.depth_of(frame))
+            detections = self._stream(detector, rgb, to_seconds(frame.image.header.stamp), depth)
             if self.active:
-                self._tracked.on_result(frame, sighted)
-                self._outputs.publish(frame, rgb, sighted)
+                self._tracked.on_result(frame, detections)
+                self._outputs.publish(frame, rgb, detections, depth)
                 self._results += 1
                 self._age = self.get_clock().now().nanoseconds * 1e-9 - to_seconds(frame.image.header.stamp)
 
@@ -145,5 +148,4 @@ class DetectorNode(ModelNode):
 
 
 if __name__ == "__main__":
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # a lesson's fit is small, and the cores are busy detecting
     run_node(DetectorNode)

@@ -9,11 +9,11 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from owod_ros.detection.stream import RECENT_FRAMES, Stream
 from owod_ros.detection.teaching import MAX_IMAGES, TeachableDetector
 from owod_ros.errors import InputError
 from owod_ros.ros.decoding import decode_colour
 from owod_ros.ros.node import offload
+from owod_ros.tracking.stream import RECENT_FRAMES, Stream
 from second_look.srv import Forget, Teach
 
 

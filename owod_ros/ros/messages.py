@@ -14,15 +14,11 @@ def to_point(position: np.ndarray | None) -> Point:
     return Point() if position is None else Point(**dict(zip("xyz", position.tolist(), strict=True)))
 
 
-def to_message(
-    header: Header, detections: Detections, ids: Sequence[int], positions: Sequence[np.ndarray | None] = ()
-) -> DetectionArray:
+def to_message(header: Header, detections: Detections, positions: Sequence[np.ndarray | None] = ()) -> DetectionArray:
     message = DetectionArray(header=header)
-    for record, id_, position in zip(detections.records(), ids, positions or [None] * len(ids), strict=True):
+    for record, position in zip(detections.records(), positions or [None] * len(detections), strict=True):
         record["attributes"] = [Attribute(**attribute) for attribute in record["attributes"]]
-        message.detections.append(
-            Detection(id=id_, has_position=position is not None, position=to_point(position), **record)
-        )
+        message.detections.append(Detection(has_position=position is not None, position=to_point(position), **record))
     return message
 
 
@@ -34,4 +30,5 @@ def from_message(message: DetectionArray) -> Detections:
         labels=[detection.label for detection in found],
         attributes=[[(attribute.name, attribute.score) for attribute in detection.attributes] for detection in found],
         embeddings=np.empty((len(found), 0)),
+        ids=[detection.id for detection in found],
     )

@@ -9,8 +9,8 @@ from geometry_msgs.msg import Pose, Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from owod_ros.camera import Extent
 from owod_ros.detection.drawing import KNOWN_COLOUR, UNKNOWN_COLOUR
+from owod_ros.placement import Extent
 from owod_ros.ros.messages import to_point
 from second_look.msg import Detection, DetectionArray
 

@@ -6,12 +6,12 @@ import numpy as np
 from rclpy.node import Node
 
 from owod_ros.detection.boxes import area
-from owod_ros.detection.flow import BoxFlow
-from owod_ros.detection.stream import Sighted
+from owod_ros.detection.detections import Detections
 from owod_ros.ros.decoding import decode_colour
 from owod_ros.ros.frames import Frame
 from owod_ros.ros.messages import to_message
 from owod_ros.ros.newest import Newest
+from owod_ros.tracking.flow import BoxFlow
 from second_look.msg import DetectionArray
 
 LEAST_IN_VIEW = 0.2  # of a box's area
@@ -24,7 +24,7 @@ class TrackedBoxes:
         self._publisher = node.create_publisher(DetectionArray, "tracked_detections", 10)
         self.worker = Newest(self._follow)
         self._flow, self._run, self._runs = BoxFlow(), (0, 0), 0
-        self._found: tuple[Frame, Sighted] | None = None
+        self._found: tuple[Frame, Detections] | None = None
         self._carried: tuple[object, int, np.ndarray] = (None, 0, np.empty((0, 4)))  # what, to which frame, and where
 
     def is_wanted(self) -> bool:
@@ -36,8 +36,8 @@ class TrackedBoxes:
         else:
             self._runs += 1  # the flow has a gap
 
-    def on_result(self, frame: Frame, sighted: Sighted) -> None:
-        self._found = (frame, sighted)
+    def on_result(self, frame: Frame, detections: Detections) -> None:
+        self._found = (frame, detections)
 
     def _follow(self, frame: Frame) -> None:
         rgb, found = decode_colour(frame.image), self._found
@@ -46,13 +46,13 @@ class TrackedBoxes:
         self._flow.add(frame.number, rgb)
         if found is None:
             return
-        source, sighted = found
-        since, start = self._carried[1:] if self._carried[0] is found else (source.number, sighted.detections.boxes)
+        source, detections = found
+        since, start = self._carried[1:] if self._carried[0] is found else (source.number, detections.boxes)
         if (boxes := self._flow.carry(start, since)) is None:
             return
         self._carried = (found, max(since, frame.number), boxes)
         inside = boxes.clip(0, rgb.shape[1::-1] * 2)
-        message = to_message(frame.image.header, replace(sighted.detections, boxes=inside), sighted.ids)
+        message = to_message(frame.image.header, replace(detections, boxes=inside))
         in_view = area(inside) > LEAST_IN_VIEW * area(boxes)
         message.detections = [detection for detection, kept in zip(message.detections, in_view, strict=True) if kept]
         self._publisher.publish(message)

@@ -6,11 +6,11 @@ from contextlib import closing
 from functools import cached_property
 
 import numpy as np
-from onnxruntime import InferenceSession
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from owod_ros.errors import InputError
+from owod_ros.runtime.borrowed import Borrowed
 from owod_ros.runtime.prepared import Source, prepare
 
 BATCH = 8
@@ -22,8 +22,9 @@ def normalize(vectors: np.ndarray) -> np.ndarray:
 
 class TextEncoder:
     def __init__(self, source: Source, threads: int = 0) -> None:
-        self._name, self._threads = source.name, threads
+        self._name = source.name
         self._prepared = prepare(source, "text")
+        self._session = Borrowed(lambda: self._prepared.session(threads))
 
     def __call__(self, texts: Sequence[str], check: Callable[[], None] = lambda: None) -> np.ndarray:
         """Unit embeddings [N, D]. A text past the model's token limit is refused, never cut.
@@ -41,7 +42,8 @@ class TextEncoder:
             ids = [self._tokenize(text) for text in missing]
             for start in tqdm(range(0, len(ids), BATCH), "texts", unit="batch", delay=2, disable=None if ids else True):
                 check()
-                embeddings = normalize(self._session.run(None, {"input": np.stack(ids[start : start + BATCH])})[0])
+                with self._session.borrow() as session:
+                    embeddings = normalize(session.run(None, {"input": np.stack(ids[start : start + BATCH])})[0])
                 rows = zip(missing[start : start + BATCH], map(np.ndarray.tobytes, embeddings), strict=True)
                 with cache:
                     cache.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?)", rows)
@@ -60,7 +62,3 @@ class TextEncoder:
         tokenizer.no_padding()
         tokenizer.encode_special_tokens = True  # a text never holds a control token, however it is spelt
         return tokenizer
-
-    @cached_property
-    def _session(self) -> InferenceSession:
-        return self._prepared.session(self._threads)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from owod_ros.camera import Extent, Intrinsics, Rotation, object_points, register_depth
+from owod_ros.camera import Intrinsics, Rotation, register_depth
+from owod_ros.placement import DepthPicture, Extent
 
 COLOUR, DEPTH = Intrinsics(1280, 720, 910, 910, 640, 360), Intrinsics(424, 240, 212, 212, 212, 120)
 BASELINE = 0.06  # metres from the colour camera to the depth camera, on its left
@@ -23,13 +24,15 @@ def test_registered_depth_is_what_the_colour_camera_would_see():
     # The only holes are the wall that the panel hides from the depth camera, to its right.
     rows, columns = np.nonzero(np.isnan(registered))
     assert len(rows) and columns.min() > 900 and columns.max() < 960
-    extent = Extent.of(object_points(registered, COLOUR, np.array([731, 269, 913, 451])))
+    extent = Extent.of(DepthPicture(registered, COLOUR).surface(np.array([731, 269, 913, 451])))
     np.testing.assert_allclose([extent.position, extent.size], [(0.2, 0, 1), (0.2, 0.2, 0.02)], atol=0.02)
 
 
 def test_depth_with_only_holes_registers_to_holes():
     holes = register_depth(np.full((240, 424), np.nan, np.float32), DEPTH, np.eye(4), COLOUR)
-    assert holes.shape == (720, 1280) and Extent.of(object_points(holes, COLOUR, np.array([0, 0, 99, 99]))) is None
+    assert (
+        holes.shape == (720, 1280) and Extent.of(DepthPicture(holes, COLOUR).surface(np.array([0, 0, 99, 99]))) is None
+    )
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])

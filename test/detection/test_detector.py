@@ -7,9 +7,9 @@ from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
 from owod_ros.detection.boxes import iou
 from owod_ros.detection.detector import Detector
 from owod_ros.detection.model import Model
-from owod_ros.detection.tracking import Tracker
 from owod_ros.detection.vocabulary import load_attributes
 from owod_ros.errors import InputError
+from owod_ros.tracking.tracker import Tracker
 
 PAINTS = {
     "red": (0.7, 0.1, 0.15),

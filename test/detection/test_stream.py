@@ -5,10 +5,10 @@ import pytest
 from owod_ros.camera import Rotation
 from owod_ros.detection import stream as module
 from owod_ros.detection.boxes import iou
-from owod_ros.detection.change import Sketch
-from owod_ros.detection.flow import BoxFlow
-from owod_ros.detection.stream import Stream
 from owod_ros.runtime.dead_leaves import dead_leaves
+from owod_ros.tracking.change import Sketch
+from owod_ros.tracking.flow import BoxFlow
+from owod_ros.tracking.stream import Stream
 
 
 def filmed(rgb, seed):

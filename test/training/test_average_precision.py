@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from faster_coco_eval import COCO, COCOeval_faster
 
-from second_look_training.average_precision import Scorer
+from second_look_training.average_precision import Ranking
 
 
 def test_it_agrees_with_the_coco_scorer():
-    rng, scorer, truths, guesses = np.random.default_rng(0), Scorer(), [], []
+    rng, scorer, truths, guesses = np.random.default_rng(0), Ranking(), [], []
 
     def entry(image, label, box):
         return {"image_id": image, "category_id": int(label), "bbox": [*box[:2], *(box[2:] - box[:2])]}
@@ -29,7 +29,7 @@ def test_it_agrees_with_the_coco_scorer():
 
 
 def test_one_lucky_box_earns_an_eleventh_of_11_point_ap():
-    scorer, truth = Scorer(), np.arange(100)[:, None] * 10 + np.array([0.0, 0, 5, 5])
+    scorer, truth = Ranking(), np.arange(100)[:, None] * 10 + np.array([0.0, 0, 5, 5])
     scorer.add(truth[:1], ["a"], np.ones(1), truth, ["a"] * 100)
     assert scorer.average_precision("a", points=11) == pytest.approx(100 / 11)
     assert scorer.average_precision("a") == pytest.approx(1)

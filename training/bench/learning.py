@@ -21,14 +21,13 @@ from active_recognition_ros.sim.furniture import catalogue
 from active_recognition_ros.sim.robots import ROBOTS
 from active_recognition_ros.sim.rooms import furnish
 from owod_ros.detection.backbone import Backbone, Features
-from owod_ros.detection.detector import DEFAULT_THRESHOLD
-from owod_ros.detection.head import Head
+from owod_ros.detection.head import DEFAULT_THRESHOLD, Head
 from owod_ros.detection.model import Model
 from owod_ros.detection.shots import Example
 from owod_ros.detection.teaching import TeachableDetector
 from owod_ros.errors import InputError
 from owod_ros.storage import digest, write_atomically
-from second_look_training.average_precision import Scorer
+from second_look_training.average_precision import Ranking
 from second_look_training.bench.records import resume
 from second_look_training.bench.simulated_robot import SimulatedRobot
 from second_look_training.demo_room import category, new_spots
@@ -80,7 +79,7 @@ class LearningBench:
 
     def score(self, head: Head, records: Sequence[dict[str, Any]]) -> dict[str, float | None]:
         """At the default threshold and IoU 0.5. Precision counts every box that bears a newly taught name."""
-        scorer, views = Scorer(), [view for record in records for view in record["later"]]
+        scorer, views = Ranking(), [view for record in records for view in record["later"]]
         for view in views:
             found = head.detect(self._load(view["features"]), threshold=0)
             scorer.add(found.boxes, found.labels, found.scores, np.array(view["boxes"]), view["names"])

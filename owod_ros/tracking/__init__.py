@@ -1,0 +1,1 @@
+"""What stays from frame to frame: ids, evidence, optical flow and still pictures."""

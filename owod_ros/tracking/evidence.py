@@ -1,0 +1,39 @@
+"""What the sightings of one object add up to."""
+
+import math
+
+import numpy as np
+
+from owod_ros.detection.chances import logit, sigmoid
+from owod_ros.detection.head import choose_labels
+
+MEMORY = 8  # sightings that the score rests on
+LABEL_MEMORY = 20  # and the label
+GAIN = 0.4  # logits for each e-fold of sightings. Independent frames would give more, but these are much alike.
+LABEL_LEAD = 1.3  # the ratio by which another label must be likelier, to replace the one that was published
+
+
+class Evidence:
+    def __init__(self, chances: np.ndarray) -> None:
+        """`chances` [K + 1] are those of the first sighting, as in `Scored`."""
+        self.column = int(choose_labels(chances[None])[0][0])  # of the label
+        self._frames = 1
+        self._recent = chances.copy()
+        self._lasting = chances.copy()
+
+    @property
+    def score(self) -> float:
+        return float(sigmoid(logit(self._recent[self.column]) + GAIN * math.log(min(self._frames, MEMORY))))
+
+    def add(self, chances: np.ndarray, label_was_published: bool) -> None:
+        self._frames += 1
+        self._recent += (chances - self._recent) / min(self._frames, MEMORY)
+        self._lasting += (chances - self._lasting) / min(self._frames, LABEL_MEMORY)
+        contest = self._lasting.copy()
+        if label_was_published:
+            contest[self.column] *= LABEL_LEAD
+        self.column = int(choose_labels(contest[None])[0][0])
+
+    def add_miss(self) -> None:
+        """The object should have been in view, and had no box."""
+        self._recent -= self._recent / min(self._frames + 1, MEMORY)

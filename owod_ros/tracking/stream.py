@@ -1,0 +1,140 @@
+"""Detection on a camera's or a video's frames, with ids and evidence that last. A still picture costs little."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from owod_ros.camera import Rotation
+from owod_ros.detection.backbone import Features
+from owod_ros.detection.detections import Detections
+from owod_ros.detection.detector import DEFAULT_THRESHOLD, Detector
+from owod_ros.detection.head import Head, Scored, one_box_an_object
+from owod_ros.detection.shots import Example
+from owod_ros.placement import DepthPicture
+from owod_ros.tracking.change import Sketch
+from owod_ros.tracking.evidence import MEMORY
+from owod_ros.tracking.motion import estimate_turn
+from owod_ros.tracking.tracker import Tracker
+
+RECENT_FRAMES = 5
+FAINTEST = 0.2  # of the threshold: boxes down to this are followed, since their evidence may add up
+SNAPSHOT_GAP = 1.5  # seconds; after a longer pause a frame stands alone, and cannot wait for the next to confirm it
+REFRESH = 1.0  # seconds after which a still picture gives a new result, so that its positions are measured again
+UPRIGHT = Rotation()
+
+
+@dataclass(frozen=True)
+class _Look:
+    """A picture that the backbone saw. Its boxes are in the upright picture."""
+
+    sketch: Sketch
+    shape: tuple[int, ...]
+    features: Features
+    head: Head
+    proposed: Scored
+    detections: Detections
+    frames: int  # that have shown this picture to this head
+
+
+class Stream:
+    def __init__(
+        self, threshold: float = DEFAULT_THRESHOLD, rotation: Rotation = UPRIGHT, reuse: bool = True, tiles: int = 1
+    ) -> None:
+        self.rotation = rotation
+        self.inferences = 0  # how often the backbone has run
+        self.seconds = 0.0  # how long the last such frame took
+        self._threshold = threshold
+        self._reuse = reuse
+        self._tiles = tiles
+        self._tracker = Tracker()
+        self._looks: deque[_Look] = deque(maxlen=RECENT_FRAMES)
+        self._stamp = 0.0  # of the last frame
+        self._result: Detections | None = None
+        self._refreshed = 0.0
+
+    def restart(self) -> None:
+        """The next frame does not follow the last. No id is used again."""
+        self._tracker.clear()
+        self._looks.clear()
+
+    def __call__(
+        self,
+        detector: Detector,
+        rgb: np.ndarray,
+        stamp: float = 0.0,
+        depth: Callable[[], DepthPicture | None] = lambda: None,
+    ) -> Detections:
+        """With ids, and boxes in the frame as it was given. `depth` is asked only once the backbone has run.
+
+        While nothing changes, the very same object is returned, for up to REFRESH seconds.
+        """
+        started = time.monotonic()
+        head = detector.head
+        sketch = Sketch(rgb)
+        is_snapshot = stamp - self._stamp > SNAPSHOT_GAP
+        self._stamp = stamp
+        if self._looks and self._looks[-1].shape != rgb.shape:
+            self.restart()
+        last = self._looks[-1] if self._looks else None
+        # Against the frame that was looked at, and not the last one, so that a slow change adds up.
+        still = last if last and self._reuse and sketch.matches(last.sketch) else None
+        repeated = still if still and still.head is head else None
+        if repeated and repeated.frames >= MEMORY and self._result is not None:
+            if started - self._refreshed > REFRESH:
+                self._result, self._refreshed = replace(self._result), started
+            return self._result
+
+        upright = self.rotation.image(rgb)
+        features = still.features if still else detector.backbone(upright, self._tiles)
+        proposed = repeated.proposed if repeated else self._propose(head, features, upright, depth())
+        turn = np.eye(3) if still else None
+        if last and not still:
+            turn = estimate_turn(last.proposed.features, proposed.features)
+        detections = self._track(head, proposed, turn, upright, is_snapshot)
+        frames = repeated.frames + 1 if repeated else 1
+        look = _Look(still.sketch if still else sketch, rgb.shape, features, head, proposed, detections, frames)
+        if still:
+            self._looks[-1] = look
+        else:
+            self._looks.append(look)
+            self.inferences += 1
+            self.seconds = time.monotonic() - started
+        self._result = replace(detections, boxes=self.rotation.boxes_back(detections.boxes, upright))
+        self._refreshed = started
+        return self._result
+
+    def examples_of(self, id_: int, label: str) -> list[Example]:
+        """An object as the last few different frames showed it. Any thread may ask."""
+        return [
+            Example(look.features, look.detections.boxes[[look.detections.ids.index(id_)]], [label])
+            for look in self._looks.copy()
+            if id_ in look.detections.ids
+        ]
+
+    def _propose(self, head: Head, features: Features, upright: np.ndarray, depth: DepthPicture | None) -> Scored:
+        if depth is None:
+            return head.propose(features, FAINTEST * self._threshold)
+
+        def relief(boxes: np.ndarray) -> np.ndarray:
+            return depth.relief(self.rotation.boxes_back(boxes, upright))
+
+        return head.propose(features, FAINTEST * self._threshold, relief)
+
+    def _track(
+        self, head: Head, proposed: Scored, turn: np.ndarray | None, upright: np.ndarray, is_snapshot: bool
+    ) -> Detections:
+        """A new box waits for a second sighting, unless the scene is new too: that is published as a photograph is."""
+        if turn is None:
+            self._tracker.clear()
+        same_classes = not self._looks or self._looks[-1].head is head
+        tracks = self._tracker.update(proposed, np.eye(3) if turn is None else turn, same_classes)
+        columns = np.array([track.evidence.column for track in tracks], int)
+        scores = np.array([track.evidence.score for track in tracks])
+        is_confirmed = np.array([track.sightings > 1 or turn is None or is_snapshot for track in tracks], bool)
+        rows = np.flatnonzero(is_confirmed & (scores >= self._threshold))
+        rows = rows[one_box_an_object(proposed.features.boxes[rows], columns[rows], scores[rows], len(head.classes))]
+        detections = head.describe(proposed.features.take(rows), columns[rows], scores[rows], upright)
+        return replace(detections, ids=[self._tracker.give_id(tracks[row]) for row in rows])

@@ -1,0 +1,109 @@
+"""Keeps an object's id from frame to frame. In doubt it gives a new id, since `teach` trusts an old one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from owod_ros.detection.boxes import area, iou
+from owod_ros.detection.head import Scored
+from owod_ros.tracking.evidence import Evidence
+from owod_ros.tracking.motion import move_boxes
+
+MISSES_ALLOWED = 5  # frames
+LEAST_IN_VIEW = 0.15  # of a box; a track that the camera has turned away from ends, or what comes next could take it
+LEAST_OVERLAP = 0.3  # IoU with where the camera's turn puts a track
+LEAST_LIKENESS = 0.6  # the cosine that such a box needs too, since another thing may have taken its place
+# An object that moves by itself has only its looks to go by, so it must be near, and have no look-alike near it.
+MOVER_LIKENESS = 0.85
+MOVER_LEAD = 0.1  # over any other box or track within reach
+MOVER_REACH = 1.5  # in its own sizes
+MOVER_SHAPE = 0.5  # IoU of the two boxes, once their corners are laid together
+LAST_ID = 2**32 - 1
+
+
+@dataclass(eq=False)
+class Track:
+    box: np.ndarray
+    embedding: np.ndarray
+    evidence: Evidence
+    id: int = 0  # given when it is first published
+    sightings: int = 1
+    misses: int = 0  # in a row
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self._tracks: list[Track] = []
+        self._last_id = 0
+
+    def clear(self) -> None:
+        self._tracks = []
+
+    def give_id(self, track: Track) -> int:
+        """Never 0."""
+        if not track.id:
+            track.id = self._last_id = self._last_id % LAST_ID + 1
+        return track.id
+
+    def update(self, found: Scored, turn: np.ndarray, same_classes: bool = True) -> list[Track]:
+        """The track of each box. `turn` [3, 3] takes the last frame's pixels to this one's."""
+        features = found.features
+        self._follow(turn, features.size)
+        matched = self._match(features.boxes, features.embeddings, found.chances.sum(1))
+        for track in set(self._tracks) - set(matched.values()):
+            track.misses += 1
+            track.evidence.add_miss()
+        lost = MISSES_ALLOWED if same_classes else 0  # evidence for other classes cannot be carried on
+        self._tracks = [track for track in self._tracks if track in matched.values() or track.misses <= lost]
+        for row, chances in enumerate(found.chances):
+            if row not in matched:
+                matched[row] = Track(features.boxes[row], features.embeddings[row], Evidence(chances))
+                self._tracks.append(matched[row])
+                continue
+            track = matched[row]
+            track.box = features.boxes[row]
+            track.embedding = features.embeddings[row]
+            track.sightings += 1
+            track.misses = 0
+            if same_classes:
+                track.evidence.add(chances, label_was_published=bool(track.id))
+            else:
+                track.evidence = Evidence(chances)
+        return [matched[row] for row in range(len(found.chances))]
+
+    def _follow(self, turn: np.ndarray, size: np.ndarray) -> None:
+        moved = move_boxes(np.array([track.box for track in self._tracks]).reshape(-1, 4), turn)
+        clipped = moved.clip(0, np.tile(size, 2))
+        for track, box in zip(self._tracks, clipped, strict=True):
+            track.box = box
+        in_view = area(clipped) > LEAST_IN_VIEW * area(moved)
+        self._tracks = [track for track, kept in zip(self._tracks, in_view, strict=True) if kept]
+
+    def _match(self, boxes: np.ndarray, embeddings: np.ndarray, strengths: np.ndarray) -> dict[int, Track]:
+        if not self._tracks or not len(boxes):
+            return {}
+        expected = np.array([track.box for track in self._tracks])
+        cosines = embeddings @ np.array([track.embedding for track in self._tracks]).T
+        overlaps = iou(boxes, expected)
+        in_place = (overlaps >= LEAST_OVERLAP) & (cosines >= LEAST_LIKENESS)
+        affinity = np.where(in_place | _are_movers(boxes, expected, cosines), overlaps + cosines, 0)
+        # Of two boxes on one object, the stronger carries its published id on, and the fainter does not steal it.
+        published = np.array([bool(track.id) for track in self._tracks])
+        affinity *= 1 + 0.5 * strengths[:, None] * published
+        matched: dict[int, Track] = {}
+        while affinity.max() > 0:
+            row, column = divmod(int(affinity.argmax()), len(self._tracks))
+            matched[row] = self._tracks[column]
+            affinity[row] = affinity[:, column] = 0
+        return matched
+
+
+def _are_movers(boxes: np.ndarray, expected: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    """[N, T]: the pairs that are plainly one object, although they hardly overlap."""
+    offsets = (boxes[:, None, :2] + boxes[:, None, 2:] - expected[:, :2] - expected[:, 2:]) / 2
+    is_near = np.linalg.norm(offsets, axis=2) < MOVER_REACH * np.sqrt(area(expected))
+    shapes = iou(*(corners - np.tile(corners[:, :2], 2) for corners in (boxes, expected)))
+    likeness = np.where(is_near & (shapes >= MOVER_SHAPE), cosines, 0)
+    contenders = likeness > MOVER_LIKENESS - MOVER_LEAD
+    is_alone = (contenders.sum(1, keepdims=True) == 1) & (contenders.sum(0) == 1)
+    return is_alone & (likeness >= MOVER_LIKENESS)

@@ -1,0 +1,1 @@
+"""Fits the detector's scorer, on photographs and simulated scenes."""

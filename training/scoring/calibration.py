@@ -1,0 +1,84 @@
+"""Makes a fitted scorer's outputs into the chance that a published box is right."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from owod_ros.detection.backbone import Backbone
+from owod_ros.detection.boxes import iou
+from owod_ros.detection.chances import logit, sigmoid
+from owod_ros.detection.cues import HAS_NEIGHBOUR, OVERLAP
+from owod_ros.detection.head import SAME_OBJECT, Head
+from owod_ros.detection.model import Model
+from owod_ros.detection.scorer import NAMED, TAUGHT, UNNAMED, Scorer
+from owod_ros.placement import DepthPicture
+from second_look_training.average_precision import MATCH
+from second_look_training.scoring.episodes import BEST_CLASS, NO_OBJECT, UNKNOWN_CLASS, Case
+from second_look_training.scoring.scenes import SceneView
+
+# The network knows only a few hundred photographs, so it is drawn towards the backbone's own logit by this weight.
+# The weights ranked boxes best on held-out photographs, and on training splits of other kinds of picture.
+WORD_WEIGHTS = {NAMED: 0.6, TAUGHT: 3.0, UNNAMED: 0.6}
+# A data set labels only its own classes: of COCO's unknown boxes that fit no label, seven in ten are on real objects.
+# So the odds of an unknown box are raised by this factor (after Elkan and Noto, 2008), unless it is a speck.
+UNLABELLED_ODDS = 3.8
+LEAST_LOGIT = -4.0  # fainter boxes are never published, and are so many that they would decide the fit
+RIDGE = 1.0
+NEWTON_STEPS = 25
+
+
+def calibrate(scorer: Scorer, cases: Sequence[Case], names: Sequence[str]) -> Scorer:
+    """`names` are those of the cases' cues."""
+    outcomes = [_outcomes(scorer, case, names) for case in cases]
+    kinds, terms, right = map(np.concatenate, zip(*outcomes, strict=True))
+    calibration = np.zeros((len(WORD_WEIGHTS), 4), np.float32)
+    for kind, word_weight in WORD_WEIGHTS.items():
+        rows = kinds == kind
+        blend = np.array([[1, word_weight, 0, 0], [0, 0, 1, 0]])
+        calibration[kind] = _logistic_regression(terms[rows] @ blend.T, right[rows]) @ blend
+    calibration[UNNAMED, 3] += np.log(UNLABELLED_ODDS)
+    return replace(scorer, weights={**scorer.weights, "calibration": calibration, "relief": np.zeros(2, np.float32)})
+
+
+def calibrate_relief(scorer: Scorer, backbone: Backbone, views: Iterable[SceneView]) -> Scorer:
+    """What a box's relief in depth adds to the evidence of the picture."""
+    head = Head(Model(backbone=backbone.name, scorer=scorer), backbone.embed_texts)
+    inputs, right = [], []
+    for view in views:
+        found = head.detect(backbone(view.rgb), float(sigmoid(np.array(LEAST_LOGIT))))
+        relief = DepthPicture(view.depth, view.lens).relief(found.boxes)
+        inputs.append(np.column_stack([logit(found.scores), relief, np.ones(len(found))]))
+        right.append(iou(found.boxes, view.boxes).max(1, initial=0) >= MATCH)
+    rows = np.concatenate(inputs)
+    _, weight, _ = _logistic_regression(rows, np.concatenate(right))
+    return replace(scorer, weights={**scorer.weights, "relief": np.array([weight, rows[:, 1].mean()], np.float32)})
+
+
+def _outcomes(scorer: Scorer, case: Case, names: Sequence[str]) -> tuple[np.ndarray, ...]:
+    """For the boxes that no neighbour puts down: kinds of label, terms, and whether each is right."""
+    cues = dict(zip(names, case.cues.astype(np.float32).T, strict=True))
+    verdicts = scorer.judge(cues, case.neighbours, case.relations.astype(np.float32))
+    labels = verdicts.terms[..., 0].argmax(1)
+    logits = verdicts.terms[..., 0].max(1)
+    is_double = (case.relations[..., HAS_NEIGHBOUR] > 0) & (case.relations[..., OVERLAP] > SAME_OBJECT)
+    is_beaten = (is_double & (logits[case.neighbours] > logits[:, None])).any(1)
+    rows = np.flatnonzero(~is_beaten & (logits > LEAST_LOGIT) & ~(case.is_doubtful & (case.objects == NO_OBJECT)))
+    rows = rows[np.argsort(-logits[rows])]
+    kinds = verdicts.kinds[rows, labels[rows]]
+    named_rightly = case.answers[rows] == np.where(kinds == UNNAMED, UNKNOWN_CLASS, BEST_CLASS)
+    found = np.where(named_rightly, case.objects[rows], NO_OBJECT)
+    right = np.zeros(len(rows), bool)
+    right[np.unique(found, return_index=True)[1]] = True  # an object counts once
+    return kinds, verdicts.terms[rows, labels[rows]], right & (found != NO_OBJECT)
+
+
+def _logistic_regression(inputs: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Coefficients [C] for inputs [N, C], by Newton's method."""
+    coefficients = np.zeros(inputs.shape[1])
+    for _ in range(NEWTON_STEPS):
+        chances = sigmoid(inputs @ coefficients)
+        gradient = inputs.T @ (chances - right) + RIDGE * coefficients
+        curvature = inputs.T * (chances * (1 - chances)) @ inputs + RIDGE * np.eye(len(coefficients))
+        coefficients -= np.linalg.solve(curvature, gradient)
+    return coefficients
