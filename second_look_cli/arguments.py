@@ -131,7 +131,7 @@ def _add_training(commands: Any) -> None:
     summary = "fit the network that scores boxes, for another backbone or on more photographs"
     command = _add(train, "scorer", "scorer:train", summary, "data --out --replace --seed --backbone --device --ray")
     command.add_argument("--scenes", **_count("simulated ones, of five views each", 240))
-    command.add_argument("--steps", **_count("of the fit", 2500, low=20))
+    command.add_argument("--steps", **_count("of the fit, for each of three networks", 2000, low=20))
     summary = "leave out the cues from PASS's attributes, or those that hold for one backbone only"
     command.add_argument("--without", choices=("attributes", "backbone"), help=summary)
 

@@ -19,10 +19,11 @@ SHARPNESS = 40.0  # from an attribute's cosine to its logit
 SELECTED_BONUS = 1.5  # among attributes that may be shown, those that transport selected come first
 PIXEL_WEIGHT = 3.0  # the power of a colour's share of the pixels
 UNSEEN_COLOUR = 0.03  # the share that a colour keeps when no pixel has it
-NOUN_SHARPNESS = 2.0
+NOUN_SHARPNESS = 2.0  # the backbone spreads its logits over more nouns than can be right
 NO_NOUN = -3.5  # the logit of "something that no noun names"
-SURE_COLOUR = 0.0
-SURE_TRAIT = 0.3
+# The least chances that are published. Five in six are then true, on training photographs.
+SURE_COLOUR = 0.75
+SURE_TRAIT = 0.55
 
 
 class Explainer:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -26,7 +27,7 @@ class Verdicts:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Beside the network's own, `weights` holds:
+    """`weights` holds those of a few networks, stacked, whose outputs are averaged. Beside them it holds:
 
     - `calibration` [3, 4]: for each kind of label, the weights of `Verdicts.terms` in the published score's logit.
     - `relief` [2]: the logits that a box gains for each unit of relief in depth, and the relief where that begins.
@@ -37,7 +38,7 @@ class Scorer:
 
     def judge(self, cues: Mapping[str, np.ndarray], neighbours: np.ndarray, relations: np.ndarray) -> Verdicts:
         inputs = np.array([cues[name] for name in self.cues], np.float32).T
-        outputs = forward(self.weights, inputs, neighbours, relations, np)
+        outputs = np.mean([forward(network, inputs, neighbours, relations, np) for network in self._networks], axis=0)
         best_class, another_class, unknown = sigmoid(outputs[:, 0]) * softmax(outputs[:, 1:]).T
         known_kinds = np.where(cues["trust in shots"] > 0, TAUGHT, NAMED)
         kinds = np.column_stack([known_kinds, np.full_like(known_kinds, UNNAMED)])
@@ -54,6 +55,11 @@ class Scorer:
         """Logits. A flat thing loses none, since a book or a picture has no relief."""
         weight, neutral = self.weights["relief"]
         return weight * (relief - neutral).clip(min=0)
+
+    @cached_property
+    def _networks(self) -> list[dict[str, np.ndarray]]:
+        stacked = {name: values for name, values in self.weights.items() if name not in ("calibration", "relief")}
+        return [{name: values[index] for name, values in stacked.items()} for index in range(len(stacked["mean"]))]
 
 
 def forward(weights: Mapping[str, Any], inputs: Any, neighbours: Any, relations: Any, arrays: ModuleType) -> Any:

@@ -114,7 +114,8 @@ class DetectorNode(ModelNode):
         if detector := self._detector:
             rgb = decode_colour(frame.image)
             depth = functools.cache(lambda: self._outputs.depth_of(frame))
-            detections = self._stream(detector, rgb, to_seconds(frame.image.header.stamp), depth)
+            stamp = to_seconds(frame.image.header.stamp)
+            detections = self._stream(detector, rgb, stamp, depth, lambda: self._camera.image.count > frame.number)
             if self.active:
                 self._tracked.on_result(frame, detections)
                 self._outputs.publish(frame, rgb, detections, depth)

@@ -1,6 +1,7 @@
 """What the sightings of one object add up to."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from owod_ros.detection.head import choose_labels
 MEMORY = 8  # sightings that the score rests on
 LABEL_MEMORY = 20  # and the label
 GAIN = 0.4  # logits for each e-fold of sightings. Independent frames would give more, but these are much alike.
-LABEL_LEAD = 1.3  # the ratio by which another label must be likelier, to replace the one that was published
+LABEL_LEAD = 2.0  # the ratio by which another label must be likelier, to replace the one that was published
 
 
 class Evidence:
@@ -20,13 +21,17 @@ class Evidence:
         self._frames = 1
         self._recent = chances.copy()
         self._lasting = chances.copy()
+        self._last_two = deque([chances], maxlen=2)
 
     @property
     def score(self) -> float:
-        return float(sigmoid(logit(self._recent[self.column]) + GAIN * math.log(min(self._frames, MEMORY))))
+        """An object that comes into view or nearer is not held back by its faint first sightings."""
+        mean = sigmoid(logit(self._recent[self.column]) + GAIN * math.log(min(self._frames, MEMORY)))
+        return float(max(mean, min(chances[self.column] for chances in self._last_two)))
 
     def add(self, chances: np.ndarray, label_was_published: bool) -> None:
         self._frames += 1
+        self._last_two.append(chances)
         self._recent += (chances - self._recent) / min(self._frames, MEMORY)
         self._lasting += (chances - self._lasting) / min(self._frames, LABEL_MEMORY)
         contest = self._lasting.copy()
@@ -36,4 +41,5 @@ class Evidence:
 
     def add_miss(self) -> None:
         """The object should have been in view, and had no box."""
+        self._last_two.append(np.zeros_like(self._recent))
         self._recent -= self._recent / min(self._frames + 1, MEMORY)

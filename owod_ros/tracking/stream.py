@@ -16,8 +16,8 @@ from owod_ros.detection.shots import Example
 from owod_ros.placement import DepthPicture
 from owod_ros.tracking.change import Sketch
 from owod_ros.tracking.evidence import MEMORY
-from owod_ros.tracking.motion import estimate_turn
-from owod_ros.tracking.tracker import Tracker
+from owod_ros.tracking.motion import possible_turns
+from owod_ros.tracking.tracker import SURE, Tracker
 
 RECENT_FRAMES = 5
 FAINTEST = 0.2  # of the threshold: boxes down to this are followed, since their evidence may add up
@@ -66,8 +66,9 @@ class Stream:
         rgb: np.ndarray,
         stamp: float = 0.0,
         depth: Callable[[], DepthPicture | None] = lambda: None,
+        next_has_come: Callable[[], bool] = lambda: True,
     ) -> Detections:
-        """With ids, and boxes in the frame as it was given. `depth` is asked only once the backbone has run.
+        """With ids, and boxes in the frame as it was given. The callables are asked once the backbone has run.
 
         While nothing changes, the very same object is returned, for up to REFRESH seconds.
         """
@@ -90,10 +91,11 @@ class Stream:
         upright = self.rotation.image(rgb)
         features = still.features if still else detector.backbone(upright, self._tiles)
         proposed = repeated.proposed if repeated else self._propose(head, features, upright, depth())
-        turn = np.eye(3) if still else None
+        turns = [np.eye(3)] if still else []
         if last and not still:
-            turn = estimate_turn(last.proposed.features, proposed.features)
-        detections = self._track(head, proposed, turn, upright, is_snapshot)
+            turns = possible_turns(last.proposed.features, proposed.features)
+        at_once = 0.0 if is_snapshot else np.inf if next_has_come() else SURE
+        detections = self._track(head, proposed, turns, upright, at_once)
         frames = repeated.frames + 1 if repeated else 1
         look = _Look(still.sketch if still else sketch, rgb.shape, features, head, proposed, detections, frames)
         if still:
@@ -124,16 +126,14 @@ class Stream:
         return head.propose(features, FAINTEST * self._threshold, relief)
 
     def _track(
-        self, head: Head, proposed: Scored, turn: np.ndarray | None, upright: np.ndarray, is_snapshot: bool
+        self, head: Head, proposed: Scored, turns: list[np.ndarray], upright: np.ndarray, at_once: float
     ) -> Detections:
-        """A new box waits for a second sighting, unless the scene is new too: that is published as a photograph is."""
-        if turn is None:
-            self._tracker.clear()
+        """A new box waits for a second sighting, unless its score reaches `at_once`."""
         same_classes = not self._looks or self._looks[-1].head is head
-        tracks = self._tracker.update(proposed, np.eye(3) if turn is None else turn, same_classes)
+        tracks = self._tracker.update(proposed, turns, same_classes)
         columns = np.array([track.evidence.column for track in tracks], int)
         scores = np.array([track.evidence.score for track in tracks])
-        is_confirmed = np.array([track.sightings > 1 or turn is None or is_snapshot for track in tracks], bool)
+        is_confirmed = np.array([track.is_confirmed for track in tracks], bool) | (scores >= at_once)
         rows = np.flatnonzero(is_confirmed & (scores >= self._threshold))
         rows = rows[one_box_an_object(proposed.features.boxes[rows], columns[rows], scores[rows], len(head.classes))]
         detections = head.describe(proposed.features.take(rows), columns[rows], scores[rows], upright)

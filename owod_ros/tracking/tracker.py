@@ -1,5 +1,7 @@
 """Keeps an object's id from frame to frame. In doubt it gives a new id, since `teach` trusts an old one."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +20,8 @@ MOVER_LIKENESS = 0.85
 MOVER_LEAD = 0.1  # over any other box or track within reach
 MOVER_REACH = 1.5  # in its own sizes
 MOVER_SHAPE = 0.5  # IoU of the two boxes, once their corners are laid together
+SURE = 0.6  # the chance from which a box need not wait, if it could not be seen before or will not be seen again soon
+STRONGER_FIRST = 0.5  # the share by which a certain box's affinity to a published track is raised
 LAST_ID = 2**32 - 1
 
 
@@ -26,8 +30,8 @@ class Track:
     box: np.ndarray
     embedding: np.ndarray
     evidence: Evidence
+    is_confirmed: bool  # it is no flicker: it was seen twice, or could not have been seen before
     id: int = 0  # given when it is first published
-    sightings: int = 1
     misses: int = 0  # in a row
 
 
@@ -45,25 +49,37 @@ class Tracker:
             track.id = self._last_id = self._last_id % LAST_ID + 1
         return track.id
 
-    def update(self, found: Scored, turn: np.ndarray, same_classes: bool = True) -> list[Track]:
-        """The track of each box. `turn` [3, 3] takes the last frame's pixels to this one's."""
+    def update(self, found: Scored, turns: Sequence[np.ndarray], same_classes: bool = True) -> list[Track]:
+        """The track of each box. `turns` are those that may take the last frame's pixels to this one's, best first.
+
+        With none, the scene is new, and its boxes stand alone as a photograph's do.
+        """
         features = found.features
-        self._follow(turn, features.size)
-        matched = self._match(features.boxes, features.embeddings, found.chances.sum(1))
+        expected = self._follow(turns, features.size)
+        matchings = [self._match(found, boxes) for boxes in expected]
+        matched = _undisputed(matchings)
         for track in set(self._tracks) - set(matched.values()):
             track.misses += 1
             track.evidence.add_miss()
-        lost = MISSES_ALLOWED if same_classes else 0  # evidence for other classes cannot be carried on
-        self._tracks = [track for track in self._tracks if track in matched.values() or track.misses <= lost]
+        disputed = {track for matching in matchings for track in matching.values()} - set(matched.values())
+        allowed = MISSES_ALLOWED if same_classes else 0  # evidence for other classes cannot be carried on
+        self._tracks = [track for track in self._tracks if track not in disputed]
+        self._tracks = [track for track in self._tracks if track in matched.values() or track.misses <= allowed]
+
+        arrivals = [_are_arrivals(found, turn) for turn in turns]
+        is_confirmed = np.any(arrivals, axis=0) if turns else np.ones(len(found.chances), bool)
+        is_confirmed[[row for matching in matchings for row in matching]] = True
         for row, chances in enumerate(found.chances):
             if row not in matched:
-                matched[row] = Track(features.boxes[row], features.embeddings[row], Evidence(chances))
+                matched[row] = Track(
+                    features.boxes[row], features.embeddings[row], Evidence(chances), is_confirmed[row]
+                )
                 self._tracks.append(matched[row])
                 continue
             track = matched[row]
             track.box = features.boxes[row]
             track.embedding = features.embeddings[row]
-            track.sightings += 1
+            track.is_confirmed = True
             track.misses = 0
             if same_classes:
                 track.evidence.add(chances, label_was_published=bool(track.id))
@@ -71,31 +87,51 @@ class Tracker:
                 track.evidence = Evidence(chances)
         return [matched[row] for row in range(len(found.chances))]
 
-    def _follow(self, turn: np.ndarray, size: np.ndarray) -> None:
-        moved = move_boxes(np.array([track.box for track in self._tracks]).reshape(-1, 4), turn)
+    def _follow(self, turns: Sequence[np.ndarray], size: np.ndarray) -> np.ndarray:
+        """End the tracks that may have left the picture. Returns where each turn puts the others, [turns, T, 4]."""
+        if not turns:
+            self.clear()
+            return np.empty((0, 0, 4))
+        boxes = np.array([track.box for track in self._tracks]).reshape(-1, 4)
+        moved = np.array([move_boxes(boxes, turn) for turn in turns])
         clipped = moved.clip(0, np.tile(size, 2))
-        for track, box in zip(self._tracks, clipped, strict=True):
+        for track, box in zip(self._tracks, clipped[0], strict=True):
             track.box = box
-        in_view = area(clipped) > LEAST_IN_VIEW * area(moved)
+        in_view = (area(clipped) > LEAST_IN_VIEW * area(moved)).all(0)
         self._tracks = [track for track, kept in zip(self._tracks, in_view, strict=True) if kept]
+        return clipped[:, in_view]
 
-    def _match(self, boxes: np.ndarray, embeddings: np.ndarray, strengths: np.ndarray) -> dict[int, Track]:
+    def _match(self, found: Scored, expected: np.ndarray) -> dict[int, Track]:
+        boxes = found.features.boxes
         if not self._tracks or not len(boxes):
             return {}
-        expected = np.array([track.box for track in self._tracks])
-        cosines = embeddings @ np.array([track.embedding for track in self._tracks]).T
+        cosines = found.features.embeddings @ np.array([track.embedding for track in self._tracks]).T
         overlaps = iou(boxes, expected)
         in_place = (overlaps >= LEAST_OVERLAP) & (cosines >= LEAST_LIKENESS)
         affinity = np.where(in_place | _are_movers(boxes, expected, cosines), overlaps + cosines, 0)
         # Of two boxes on one object, the stronger carries its published id on, and the fainter does not steal it.
         published = np.array([bool(track.id) for track in self._tracks])
-        affinity *= 1 + 0.5 * strengths[:, None] * published
+        affinity *= 1 + np.outer(found.chances.max(1), np.where(published, STRONGER_FIRST, 0))
         matched: dict[int, Track] = {}
         while affinity.max() > 0:
             row, column = divmod(int(affinity.argmax()), len(self._tracks))
             matched[row] = self._tracks[column]
             affinity[row] = affinity[:, column] = 0
         return matched
+
+
+def _undisputed(matchings: Sequence[dict[int, Track]]) -> dict[int, Track]:
+    """The pairs whose box and track no matching pairs with anything else."""
+    pairs = {pair for matching in matchings for pair in matching.items()}
+    mentions = Counter(member for pair in pairs for member in pair)
+    return {row: track for row, track in pairs if mentions[row] == mentions[track] == 1}
+
+
+def _are_arrivals(found: Scored, turn: np.ndarray) -> np.ndarray:
+    """[N]: the sure boxes that lay mostly outside the last frame."""
+    before = move_boxes(found.features.boxes, np.linalg.inv(turn))
+    was_outside = area(before.clip(0, np.tile(found.features.size, 2))) < area(before) / 2
+    return was_outside & (found.chances.max(1) >= SURE)
 
 
 def _are_movers(boxes: np.ndarray, expected: np.ndarray, cosines: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class Contest:
     contestants: Mapping[str, Callable[[str], Work]]  # each is given the device; the first is the peer
 
 
-def transformers_detector(device: str, backbone: str, classes: Sequence[str] = ()) -> Work:
+def transformers_detector(device: str, backbone: str, classes: Sequence[str] = (), dtype: str = "float32") -> Work:
     """The model card's recipe: processor, model, post-processing. By default it has three classes, to be fair to it."""
     import torch
     import transformers
@@ -36,12 +36,12 @@ def transformers_detector(device: str, backbone: str, classes: Sequence[str] = (
     from owod_ros.detection.owl_towers import load
 
     processor = transformers.AutoProcessor.from_pretrained(backbone)
-    model = load(transformers.AutoModelForZeroShotObjectDetection, backbone).to(device).eval()
+    model = load(transformers.AutoModelForZeroShotObjectDetection, backbone).to(device, getattr(torch, dtype)).eval()
     texts = [[f"a photo of a {name}" for name in classes or household_classes()[:3]]]
 
     @torch.inference_mode()
     def work(rgb: np.ndarray) -> Any:
-        outputs = model(**processor(text=texts, images=rgb, return_tensors="pt").to(device))
+        outputs = model(**processor(text=texts, images=rgb, return_tensors="pt").to(device, model.dtype))
         found = processor.post_process_grounded_object_detection(outputs, threshold=0.1, target_sizes=[rgb.shape[:2]])
         return found[0]["boxes"].cpu()
 
@@ -49,7 +49,9 @@ def transformers_detector(device: str, backbone: str, classes: Sequence[str] = (
 
 
 def our_detector(device: str, profile: str, backbone: str, classes: Sequence[str] = ()) -> Work:
-    return Detector(Model(classes or household_classes(), backbone=backbone), Backbone(backbone, profile, device))
+    """Untiled, as the peer is, and as a camera's frames are."""
+    detector = Detector(Model(classes or household_classes(), backbone=backbone), Backbone(backbone, profile, device))
+    return partial(detector, tiles=1)
 
 
 def open_clip_encoder(device: str, name: str) -> Work:
@@ -92,6 +94,7 @@ def our_labels(device: str) -> Work:
 def contests(backbone: str, size: tuple[int, int]) -> dict[str, Contest]:
     frame = {
         "transformers": partial(transformers_detector, backbone=backbone),
+        "transformers, bfloat16": partial(transformers_detector, backbone=backbone, dtype="bfloat16"),
         "ours, float32": partial(our_detector, profile="exact", backbone=backbone),
         "ours": partial(our_detector, profile="default", backbone=backbone),
         "ours, fast": partial(our_detector, profile="fast", backbone=backbone),

@@ -22,7 +22,7 @@ from second_look_training.scoring.scenes import SceneView
 WORD_WEIGHTS = {NAMED: 0.6, TAUGHT: 3.0, UNNAMED: 0.6}
 # A data set labels only its own classes: of COCO's unknown boxes that fit no label, seven in ten are on real objects.
 # So the odds of an unknown box are raised by this factor (after Elkan and Noto, 2008), unless it is a speck.
-UNLABELLED_ODDS = 3.8
+UNLABELLED_ODDS = 4.5
 LEAST_LOGIT = -4.0  # fainter boxes are never published, and are so many that they would decide the fit
 RIDGE = 1.0
 NEWTON_STEPS = 25

@@ -13,7 +13,8 @@ from second_look_training.scoring.episodes import NO_OBJECT, Case
 
 WIDTH = 32  # of a box's state
 MESSAGE_WIDTH = 16
-STEPS = 2500
+NETWORKS = 3  # whose mean ranks held-out boxes a little better than any one
+STEPS = 2000  # for each
 CASES_A_STEP = 16
 LEARNING_RATE = 5e-3
 WEIGHT_DECAY = 0.1
@@ -29,6 +30,14 @@ def fit_scorer(
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     columns = [column for column, name in enumerate(names) if name not in without]
+    networks = [_fit_network(cases, columns, steps, rng) for _ in range(NETWORKS)]
+    stacked = {name: np.stack([network[name] for network in networks]) for name in networks[0]}
+    return Scorer([names[column] for column in columns], stacked)
+
+
+def _fit_network(
+    cases: Sequence[Case], columns: list[int], steps: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     some = np.concatenate([cases[index].cues[:, columns] for index in rng.permutation(len(cases))[:500]], dtype="f")
     scaling = {"mean": torch.from_numpy(some.mean(0)), "spread": torch.from_numpy(some.std(0).clip(min=0.05))}
     weights = _initial_weights(len(columns), cases[0].relations.shape[-1])
@@ -44,8 +53,7 @@ def fit_scorer(
         torch.nn.utils.clip_grad_norm_(weights.values(), 10.0)
         optimizer.step()
         schedule.step()
-    arrays = {name: tensor.detach().numpy() for name, tensor in (weights | scaling).items()}
-    return Scorer([names[column] for column in columns], arrays)
+    return {name: tensor.detach().numpy() for name, tensor in (weights | scaling).items()}
 
 
 def _loss(outputs: Tensor, batch: Mapping[str, Tensor]) -> Tensor:
