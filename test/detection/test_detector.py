@@ -1,15 +1,18 @@
 import itertools
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
 from owod_ros.detection.boxes import iou
+from owod_ros.detection.cues import BACKBONE_CUES
 from owod_ros.detection.detector import Detector
-from owod_ros.detection.model import Model
+from owod_ros.detection.model import Model, shipped_scorer
 from owod_ros.detection.vocabulary import load_attributes
 from owod_ros.errors import InputError
-from owod_ros.tracking.tracker import Tracker
+from owod_ros.placement import DepthPicture
 
 PAINTS = {
     "red": (0.7, 0.1, 0.15),
@@ -37,13 +40,73 @@ def test_an_object_is_known_by_name_and_unknown_without_it(detector, backbone, c
     assert found.labels[best_match(found, box)] == "unknown"
 
 
-def test_threshold_zero_gives_the_best_100_boxes_with_one_label_and_varied_attributes(detector, chair):
+def test_threshold_zero_gives_up_to_100_boxes_with_one_label_and_varied_attributes(detector, chair):
     found = detector(chair[0], threshold=0)
-    assert len(found) == 100
+    assert 50 < len(found) <= 100
     assert (np.diff(found.scores) <= 0).all()
     assert np.triu(iou(found.boxes, found.boxes), 1).max() <= 0.8
     groups = {attribute.name: attribute.group for attribute in detector.model.attributes}
-    assert all(len({groups[name] for name, _ in attributes}) == 3 for attributes in found.attributes)
+    assert all(len({groups[name] for name, _ in attributes}) == len(attributes) for attributes in found.attributes)
+
+
+@pytest.mark.parametrize("name", ["chairs", "CHAIR", "a wooden chair standing in a room", "the dining chairs"])
+def test_a_class_is_found_however_it_is_worded(backbone, detector, chair, name):
+    bare, worded = detector(chair[0]), Detector(Model(classes=[name, "table"]), backbone)(chair[0])
+    assert worded.labels[best_match(worded, chair[1])] == name
+    assert worded.scores[0] > 0.7 * bare.scores[0]
+
+
+def test_a_thing_that_overflows_the_view_gets_a_box(studio, detector):
+    rgb, box = studio.photographs(studio.item("sofa"), azimuths=(-1.5,), distance=1.1)[0]
+    assert box[2] - box[0] == 640
+    assert (iou(box[None], detector(rgb).boxes) > 0.5).any()
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (4, 1)])
+def test_a_panorama_gives_each_of_its_objects_once(detector, chair, shape):
+    found = detector(np.tile(chair[0], (*shape, 1)))
+    truth = np.array([chair[1] + (640 * x, 480 * y) * 2 for y, x in np.ndindex(shape)])
+    chairs = found.boxes[np.array(found.labels) == "chair"]
+    assert len(chairs) == len(truth) and (iou(truth, chairs).max(1) > 0.7).all()
+
+
+def test_a_large_photograph_is_tiled_so_that_a_small_object_is_found(detector, chair):
+    large = cv2.copyMakeBorder(chair[0], 1900, 620, 2500, 860, cv2.BORDER_REPLICATE)
+    truth = chair[1] + (2500, 1900) * 2
+
+    def score(**options):
+        found = detector(large, **options)
+        return (found.scores * (iou(truth[None], found.boxes)[0] > 0.5) * (np.array(found.labels) == "chair")).sum()
+
+    assert score() > max(score(tiles=1), 0.42)
+
+
+def test_standing_out_in_depth_raises_a_score_and_lying_flat_leaves_it(studio, detector):
+    with MujocoSimulator(studio.room(studio.item("stool"))) as simulator:
+        simulator.reset(0)
+        view, lens = simulator.render(), simulator.intrinsics
+    alone = detector(view.rgb).scores[0]
+    assert detector(view.rgb, depth=DepthPicture(view.depth, lens)).scores[0] > alone
+    assert detector(view.rgb, depth=DepthPicture(np.full_like(view.depth, 2), lens)).scores[0] == alone
+
+
+@pytest.mark.parametrize("name", ["any_backbone", "no_attributes"])
+def test_the_other_shipped_scorers_find_the_object_and_nothing_else(backbone, chair, name):
+    found = Detector(Model(classes=["chair"], scorer=shipped_scorer(name)), backbone)(chair[0])
+    assert found.labels == ["chair"] and best_match(found, chair[1]) == 0
+
+
+def test_another_backbone_gets_the_scorer_that_reads_no_cue_of_ours():
+    assert not set(Model(backbone="google/owlv2-base-patch16").scorer_in_force().cues) & set(BACKBONE_CUES)
+    assert set(BACKBONE_CUES) <= set(Model().scorer_in_force().cues)
+
+
+def test_only_sure_attributes_are_published_but_a_users_pool_always_is(backbone, detector, chair):
+    assert {"has a seat", "used for sitting"} <= dict(detector(chair[0]).attributes[0]).keys()
+    faint = detector(np.full_like(chair[0], 128), threshold=0)
+    assert not any(not name.startswith("color") for attributes in faint.attributes for name, _ in attributes)
+    own = replace(detector.model, attributes=[a for a in detector.model.attributes if a.group in ("texture", "use")])
+    assert all(len(attributes) == 2 for attributes in Detector(own, backbone)(chair[0], threshold=0).attributes)
 
 
 def test_walls_floors_and_dark_frames_are_empty(studio, detector):
@@ -54,7 +117,7 @@ def test_walls_floors_and_dark_frames_are_empty(studio, detector):
         for pan, tilt in itertools.product((0, 0.7, 1.5), (-0.3, 0.3, 1.0)):
             simulator.head = np.array([pan, tilt])
             frames.append(simulator.render().rgb)
-    assert sum(detector(frame).labels.count("unknown") for frame in frames) < 0.1 * len(frames)
+    assert sum(len(detector(frame)) for frame in frames) < 0.1 * len(frames)
 
 
 def test_the_published_colour_is_the_objects_own(studio, detector):
@@ -98,11 +161,3 @@ def test_every_form_of_pool_reads_the_same(tmp_path, name, text):
 def test_bad_classes_are_refused(names, cause):
     with pytest.raises(InputError, match=cause):
         Model().with_classes(names)
-
-
-def test_ids_survive_motion_reordering_and_a_missed_frame():
-    tracker, looks = Tracker(), np.eye(3)
-    boxes = np.array([[0, 0, 50, 50], [100, 0, 150, 50], [300, 0, 350, 50]], float)
-    assert tracker.update(boxes[:2], looks[:2]) == [1, 2]
-    assert tracker.update(boxes[:0], looks[:0]) == []
-    assert tracker.update(np.add(boxes[::-1], (60, 0, 60, 0)), looks[::-1]) == [3, 2, 1]

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+import torch
+from torch.nn import functional
 
-from owod_ros.detection.fit import FitSettings, fit
+from owod_ros.detection.fit import FitSettings, fit, gradients, soft_maximum
 from owod_ros.detection.shots import Shots, Space
 from owod_ros.detection.vocabulary import Attribute
 from owod_ros.runtime.text import normalize
+from second_look_training.baselines import linear
 
 NAMES = [Attribute(str(number), "", "") for number in range(120)]
 IDENTITY = Space(np.zeros(32, np.float32), np.zeros((32, 1), np.float32), np.zeros(1, np.float32))
@@ -44,3 +47,19 @@ def test_a_fit_repeats(pool):
 def test_later_shots_join_earlier_ones_without_repeats():
     assert len(draw(2).after({"a": draw(1)}).of("A")) == 60
     assert len(draw(1).after({"a": draw(1)}).of("a")) == 30
+
+
+@pytest.mark.parametrize("classify", [soft_maximum, linear])
+def test_the_written_gradients_are_torchs(pool, classify):
+    shots, rng = draw(1), np.random.default_rng(0)
+    objects, labels = shots.embeddings[10:].astype(float), shots.labels[10:]
+    arrays = (2 * pool.astype(float), rng.normal(size=(120, 2)), rng.random(120), rng.random((50, 120)) / 6000)
+    attributes, mapping, scores, plan = (torch.tensor(array, requires_grad=True) for array in arrays)
+    cosines = torch.tensor(objects) @ functional.normalize(attributes).T
+    logits = cosines * scores @ mapping
+    if classify is soft_maximum:
+        logits = ((10 * cosines).exp() @ (mapping + scores.log()[:, None]).softmax(0)).log()
+    truth = torch.tensor(labels)
+    (functional.cross_entropy(logits, truth, 1 / truth.bincount().double()) + (plan * (1 - cosines)).sum()).backward()
+    for ours, theirs in zip(gradients(objects, labels, *arrays, classify), (attributes, mapping), strict=True):
+        np.testing.assert_allclose(ours, theirs.grad, atol=1e-10)

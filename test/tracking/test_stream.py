@@ -1,9 +1,11 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
 
-from owod_ros.camera import Rotation
-from owod_ros.detection import stream as module
+from active_recognition_ros.geometry import Pose
+from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
 from owod_ros.detection.boxes import iou
 from owod_ros.runtime.dead_leaves import dead_leaves
 from owod_ros.tracking.change import Sketch
@@ -33,26 +35,58 @@ def test_noise_is_no_change_but_a_small_or_a_faint_object_is(chair, size):
 
 
 def test_a_still_picture_is_looked_at_once_and_an_object_that_enters_at_once(detector, chair):
-    stream, empty = Stream(0.2, Rotation()), np.full_like(chair[0], 128)
+    stream, empty = Stream(), np.full_like(chair[0], 128)
     assert [stream(detector, filmed(empty, seed)).ids for seed in range(5)] == [[]] * 5
     assert stream.inferences == 1
-    assert stream(detector, chair[0]).detections.labels[0] == "chair"
+    assert stream(detector, chair[0]).labels[0] == "chair"
 
 
 def test_a_slow_change_adds_up(detector):
-    stream = Stream(0.2, Rotation())
+    stream = Stream()
     for level in range(100, 106):
         stream(detector, np.full((48, 64, 3), level, np.uint8))
     assert stream.inferences == 2
 
 
-def test_an_object_that_has_long_left_a_still_scene_loses_its_id(detector, chair, monkeypatch):
-    monkeypatch.setattr(module, "AGEING", 0)
-    stream = Stream(0.2, Rotation())
+def test_an_object_that_has_long_left_a_still_scene_loses_its_id(detector, chair):
+    stream = Stream()
     first = stream(detector, chair[0]).ids[0]
     for _ in range(7):
         stream(detector, np.full_like(chair[0], 128))
     assert stream(detector, chair[0]).ids[0] != first
+
+
+def test_an_object_in_one_frame_is_not_published_unless_no_frame_follows(studio, detector):
+    def picture(*items):
+        with MujocoSimulator(studio.room(studio.item("sofa", x=-0.7, y=1), *items)) as simulator:
+            simulator.reset(0)
+            return simulator.render().rgb
+
+    without, with_chair = picture(), picture(studio.item("chair", x=1.2, y=0.8))
+    stream = Stream()
+    frames = [without, with_chair, without, *[without] * 6, with_chair, with_chair]
+    assert ["chair" in stream(detector, rgb).labels for rgb in frames] == [False] * 10 + [True]
+    for options in ({"next_has_come": lambda: False}, {"stamp": 5.0}):
+        stream = Stream()
+        stream(detector, without)
+        assert "chair" in stream(detector, with_chair, **options).labels
+
+
+def test_ids_stay_with_identical_chairs_in_a_fast_turn(studio, detector):
+    angles = (-0.5, 0.0, 0.45, 0.9, 1.4)
+    chairs = [studio.item("chair", x=3 * np.cos(angle), y=3 * np.sin(angle), yaw=angle - 1.5) for angle in angles]
+    stream, frames = Stream(), []
+    with MujocoSimulator(studio.room(*chairs)) as simulator:
+        simulator.reset(0)
+        for step in range(8):  # 1.5 rad/s, at seven frames a second
+            simulator.pose = Pose(0, 0, step * 1.5 / 7 - 0.3)
+            found, instances = stream(detector, simulator.render().rgb), simulator.instances()
+            shown = [instances[y0:y1, x0:x1] for x0, y0, x1, y1 in found.boxes.astype(int)]
+            frames.append({id_: np.bincount(own[own >= 0]).argmax() for id_, own in zip(found.ids, shown, strict=True)})
+    owners = {pair for frame in frames for pair in frame.items()}
+    assert len({id_ for id_, _ in owners}) == len(owners)
+    assert len({chair for _, chair in owners}) == len(chairs)
+    assert all(before.keys() & after.keys() for before, after in pairwise(frames))
 
 
 def test_flow_carries_a_box_through_a_pan_and_a_zoom_with_skipped_frames():
