@@ -17,7 +17,7 @@ from owod_ros.detection.queries import Embed, Words, embed_attributes, embed_cla
 from owod_ros.detection.windows import EDGE
 
 CANDIDATES = 192  # of each window's 576 boxes; the rest almost never fit an object
-MOST_CANDIDATES = 1536  # of a picture, since each is compared with every other
+MOST_CANDIDATES = 2048  # of a picture, since each is compared with every other
 NEIGHBOURS = 8
 NO_FIT = -12.0  # the logit of a word that does not fit at all, or is missing
 MOST_LEAD = 6.0  # logits; a greater lead says no more
@@ -37,7 +37,6 @@ class Candidates:
     cues: dict[str, np.ndarray]  # [N] each
     neighbours: np.ndarray  # [N, M]
     relations: np.ndarray  # [N, M, R]
-    overlaps: np.ndarray  # [N, N], IoU
     class_logits: np.ndarray  # [N, K]
 
 
@@ -76,7 +75,7 @@ class CueReader:
             cues[f"strength over {name}"] = (strength - cues[name]).clip(-MOST_LEAD, MOST_LEAD)
         overlaps, neighbours, relations = _relate(chosen, strength, logits)
         cues["crowding"] = np.log((overlaps > 0.5).sum(1).clip(min=1))
-        return Candidates(rows, cues, neighbours, relations, overlaps, logits)
+        return Candidates(rows, cues, neighbours, relations, logits)
 
     def _class_cues(
         self, logits: np.ndarray, by_name: np.ndarray, by_shots: np.ndarray, best: np.ndarray
@@ -174,6 +173,9 @@ def _window_cues(chosen: Features, strength: np.ndarray) -> dict[str, np.ndarray
 def _relate(chosen: Features, strength: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """IoU [N, N], neighbours [N, M] and relations [N, M, R]. They tell an object from its parts and doubles."""
     shared = intersection(chosen.boxes, chosen.boxes)
+    shared[chosen.window_of[:, None] != chosen.window_of] = (
+        0  # or two windows' boxes of one object would share its score
+    )
     areas = area(chosen.boxes)
     overlaps = shared / (areas[:, None] + areas - shared)
     # The neighbours that matter overlap a box much, or hold it or lie in it, and are strong themselves.
@@ -195,7 +197,6 @@ def _relate(chosen: Features, strength: np.ndarray, logits: np.ndarray) -> tuple
             strength[neighbours] > strength[own],
             np.tanh((logits[neighbours, best] - logits[own, best]) / 2),
             best[neighbours, 0] == best,
-            chosen.window_of[neighbours] != chosen.window_of[own],
         ]
     )
     relations[relevance[own, neighbours] == 0] = 0  # the first relation marks the neighbours that are real

@@ -12,7 +12,7 @@ MAX_WINDOWS = 64  # bounds the time that an absurdly long picture takes
 MOST_STRETCH = 1.55  # a 3:2 photograph is still stretched; a longer picture is padded to this
 LONGEST_UNTILED = 2.0  # beyond this, padding would leave objects too small
 OVERLAP = 0.3  # of a tile; an object up to this size is whole in some tile
-TILES_BY_PIXELS = ((10_000_000, 3), (3_000_000, 2))  # a tile then holds about two million pixels
+TILES_BY_PIXELS = ((20_000_000, 4), (3_000_000, 3))  # two would hardly enlarge anything, since they overlap
 EDGE = 0.015  # of a window's side: a box that comes nearer to its edge is cut by it
 
 
