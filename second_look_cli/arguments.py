@@ -65,7 +65,7 @@ SHARED: dict[str, dict[str, Any]] = {
     "--model": _folder("a folder made by `train detector`"),
     "--policy": {"type": policy, "metavar": "NAME|DIR", "help": "orbit, grid, grid_clip, or one from `train policy`"},
     "--classes": _names("the known classes"),
-    "--threshold": {"type": ranged(float, 0, 1), "metavar": "T", "help": "the least score; 0 gives the best 100 boxes"},
+    "--threshold": {"type": ranged(float, 0, 1), "metavar": "T", "help": "the least score; 0 gives up to 100 boxes"},
     "--tiles": _count("along the shorter side, for small objects; default: by size, and none for a video", 0, 0, 6),
     "--replace": {"action": "store_true", "help": "replace the model that --out holds"},
     "--seed": {"type": ranged(int, 0, 2**31), "default": 0, "metavar": "N"},
