@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from owod_ros.detection.backbone import Features
 from owod_ros.detection.boxes import area, iou
 from owod_ros.detection.head import Scored
 from owod_ros.tracking.evidence import Evidence
@@ -14,12 +15,13 @@ from owod_ros.tracking.motion import move_boxes
 MISSES_ALLOWED = 5  # frames
 LEAST_IN_VIEW = 0.15  # of a box; a track that the camera has turned away from ends, or what comes next could take it
 LEAST_OVERLAP = 0.3  # IoU with where the camera's turn puts a track
-LEAST_LIKENESS = 0.6  # the cosine that such a box needs too, since another thing may have taken its place
+LEAST_LIKENESS = 0.76  # the cosine that such a box needs too, since another thing may have taken its place
 # An object that moves by itself has only its looks to go by, so it must be near, and have no look-alike near it.
 MOVER_LIKENESS = 0.85
 MOVER_LEAD = 0.1  # over any other box or track within reach
 MOVER_REACH = 1.5  # in its own sizes
 MOVER_SHAPE = 0.5  # IoU of the two boxes, once their corners are laid together
+TWIN_LIKENESS = 0.8  # the cosine of two objects that a wrong turn could confuse
 SURE = 0.6  # the chance from which a box need not wait, if it could not be seen before or will not be seen again soon
 STRONGER_FIRST = 0.5  # the share by which a certain box's affinity to a published track is raised
 LAST_ID = 2**32 - 1
@@ -58,6 +60,9 @@ class Tracker:
         expected = self._follow(turns, features.size)
         matchings = [self._match(found, boxes) for boxes in expected]
         matched = _undisputed(matchings)
+        if len(turns) > 1:
+            has_twin = _have_twins(features)
+            matched = {row: track for row, track in matched.items() if not has_twin[row]}
         for track in set(self._tracks) - set(matched.values()):
             track.misses += 1
             track.evidence.add_miss()
@@ -125,6 +130,12 @@ def _undisputed(matchings: Sequence[dict[int, Track]]) -> dict[int, Track]:
     pairs = {pair for matching in matchings for pair in matching.items()}
     mentions = Counter(member for pair in pairs for member in pair)
     return {row: track for row, track in pairs if mentions[row] == mentions[track] == 1}
+
+
+def _have_twins(features: Features) -> np.ndarray:
+    """[N]: the boxes that look like one elsewhere in the picture."""
+    are_apart = iou(features.boxes, features.boxes) == 0
+    return (are_apart & (features.embeddings @ features.embeddings.T >= TWIN_LIKENESS)).any(1)
 
 
 def _are_arrivals(found: Scored, turn: np.ndarray) -> np.ndarray:
