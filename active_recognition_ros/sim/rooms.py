@@ -6,15 +6,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from active_recognition_ros.geometry import Pose, apply, bearing, segment, transform
+from active_recognition_ros.sim import room_values as values
 from active_recognition_ros.sim.furniture import Piece, catalogue
 from owod_ros.errors import InputError
 from owod_ros.storage import read_json
 
 WALL_HEIGHT = 2.8
+LARGEST_ROOM = 100.0  # metres; a larger figure is surely in another unit
 LARGEST_PIECE = 2.2  # metres; cars and trees are scaled down to this
 HOME_SECTIONS = ("Living room", "Bedroom", "Office")
 
@@ -73,14 +76,37 @@ class Room:
     def load(path: Path) -> "Room":
         fields = read_json(path)
         try:
-            items = [Item(**item) for item in fields["items"]]
-            room = Room(**{**fields, "items": items, "start": Pose(**fields["start"])})
-        except (KeyError, TypeError) as error:
+            room = _read_room(Room(**fields))
+        except (TypeError, ValueError) as error:
             raise InputError(f"{path}: not a room file: {error}") from None
         for item in room.items:
             if item.piece not in catalogue():
                 raise InputError(f"{path}: the furniture libraries have no piece {item.piece!r}")
         return room
+
+
+def _read_room(typed: Any) -> Room:
+    """`typed` is a room whose fields are still as the file has them."""
+    start = Pose(**typed.start)
+    return Room(
+        size=values.lengths(typed.size, "size", 2, LARGEST_ROOM),
+        wall_colour=values.colour(typed.wall_colour, "wall_colour"),
+        floor_colour=values.colour(typed.floor_colour, "floor_colour"),
+        items=[_read_item(Item(**item), f"items[{index}]") for index, item in enumerate(typed.items)],
+        start=Pose(*(values.number(value, f"start.{name}") for name, value in vars(start).items())),
+    )
+
+
+def _read_item(typed: Item, name: str) -> Item:
+    return Item(
+        piece=str(typed.piece),
+        size=values.lengths(typed.size, f"{name}.size", 3, LARGEST_ROOM),
+        x=values.number(typed.x, f"{name}.x"),
+        y=values.number(typed.y, f"{name}.y"),
+        z=values.number(typed.z, f"{name}.z"),
+        yaw=values.number(typed.yaw, f"{name}.yaw"),
+        colour=None if typed.colour is None else values.colour(typed.colour, f"{name}.colour"),
+    )
 
 
 def home_furniture() -> list[Piece]:
