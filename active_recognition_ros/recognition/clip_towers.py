@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from owod_ros.errors import InputError
-from owod_ros.runtime.definition import Towers, hub_file, hub_revision
+from owod_ros.runtime.definition import Towers, hub_file, hub_revision, reading_model
 from owod_ros.storage import read_json
 
 
@@ -45,11 +45,12 @@ def build(name: str, size: int = 0) -> Towers:
     if not pretrained.get("hf_hub"):
         raise InputError(f"encoder: open_clip has no {name!r}; name one as ARCHITECTURE/TAG from its list_pretrained()")
     weights = hub_file(pretrained["hf_hub"].rstrip("/"), "open_clip_model.safetensors")
-    model = open_clip.create_model(architecture, pretrained=str(weights)).eval()
     config = open_clip.get_model_config(architecture)
+    with reading_model(name, weights):
+        model = open_clip.create_model(architecture, pretrained=str(weights)).eval()
+        tokenizer, pad_id = _tokenizer(architecture, config["text_cfg"])
     if size:
         model.visual.trunk.set_input_size(img_size=(size, size))
-    tokenizer, pad_id = _tokenizer(architecture, config["text_cfg"])
     return Towers(
         image=ImageTower(model.visual, pretrained["mean"], pretrained["std"]),
         text=TextTower(model),

@@ -11,7 +11,7 @@ from torch.nn import functional
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from owod_ros.errors import InputError
-from owod_ros.runtime.definition import Towers, hub_file, hub_revision
+from owod_ros.runtime.definition import REVISIONS, Towers, hub_file, hub_revision, reading_model
 from owod_ros.storage import read_json
 
 TOKENIZER_FILES = ("vocab.json", "merges.txt", "tokenizer_config.json")
@@ -97,10 +97,11 @@ class TextTower(nn.Module):
 
 def load(kind: Any, name: str) -> Any:
     """`kind.from_pretrained`, which asks the hub only for what is not cached."""
+    revision = REVISIONS.get(name, "main")
     try:
-        return kind.from_pretrained(name, local_files_only=True)
+        return kind.from_pretrained(name, revision=revision, local_files_only=True)
     except OSError:
-        return kind.from_pretrained(name)
+        return kind.from_pretrained(name, revision=revision)
 
 
 def build(name: str, zoom: float = 1.0, merges: Sequence[tuple[float, float]] = ()) -> Towers:
@@ -109,17 +110,19 @@ def build(name: str, zoom: float = 1.0, merges: Sequence[tuple[float, float]] = 
     if (family := read_json(config).get("model_type")) not in ("owlvit", "owlv2"):
         raise InputError(f"backbone: {name} is a {family} model, and not OWL-ViT or OWLv2")
     transformers.utils.logging.disable_progress_bar()
-    model = load(transformers.AutoModelForZeroShotObjectDetection, name).eval()
     if not Path(name).is_dir():
         for filename in TOKENIZER_FILES:
             hub_file(name, filename)
+    with reading_model(name, config):
+        model = load(transformers.AutoModelForZeroShotObjectDetection, name).eval()
+        tokenizer = load(transformers.CLIPTokenizer, name).backend_tokenizer
     vision = model.config.vision_config
     side = round(zoom * model.num_patches_width)
     counts = {round(depth * vision.num_hidden_layers): round(share * side**2) for depth, share in merges}
     return Towers(
         image=ImageTower(model, side, counts),
         text=TextTower(model),
-        tokenizer=load(transformers.CLIPTokenizer, name).backend_tokenizer,
+        tokenizer=tokenizer,
         size=side * vision.patch_size,
         context=model.config.text_config.max_position_embeddings,
         pad_id=0,
