@@ -1,9 +1,12 @@
-"""Pinhole geometry in the optical frame: x right, y down, z forward, in metres."""
+"""A camera's geometry in the optical frame: x right, y down, z forward, in metres."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
+
+from owod_ros.distortion import Distortion
 
 
 @dataclass(frozen=True)
@@ -14,19 +17,35 @@ class Intrinsics:
     fy: float
     cx: float
     cy: float
+    distortion: Distortion | None = None
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Points [N, 3] in front of the camera to pixels [N, 2]."""
-        return points[:, :2] / points[:, 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+        landed = points[:, :2] / points[:, 2:]
+        if self.distortion:
+            # Outside the view the polynomial folds back into the image, so from its corners on it goes straight.
+            excess = (np.linalg.norm(landed, axis=1, keepdims=True) / self._widest).clip(min=1)
+            landed = self.distortion.bend(landed / excess) * excess
+        return landed * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """The points [N, 3] that pixels [N, 2] show at a depth of 1."""
+        landed = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
+        straight = self.distortion.straighten(landed) if self.distortion else landed
+        return np.column_stack([straight, np.ones(len(straight))])
+
+    @cached_property
+    def _widest(self) -> float:
+        corners = np.array([(x, y) for x in (0, self.width) for y in (0, self.height)])
+        return float(np.linalg.norm(self.rays(corners)[:, :2], axis=1).max())
 
     def unproject(self, depth: np.ndarray, box: np.ndarray | None = None, samples: int = 80) -> np.ndarray:
         """Points [N, 3] of a depth image, or of a box in it, from about `samples` rows and columns."""
         x0, y0, x1, y1 = (0, 0, self.width, self.height) if box is None else box
         columns, rows = np.meshgrid(_spread(x0, x1, self.width, samples), _spread(y0, y1, self.height, samples))
         z = depth[rows, columns]
-        points = np.stack([(columns - self.cx) / self.fx, (rows - self.cy) / self.fy, np.ones_like(z)], axis=-1)
         valid = np.isfinite(z) & (z > 0)
-        return points[valid] * z[valid, None]
+        return self.rays(np.column_stack([columns[valid], rows[valid]])) * z[valid, None]
 
 
 @dataclass(frozen=True)
@@ -60,22 +79,30 @@ def register_depth(depth: np.ndarray, own: Intrinsics, pose: np.ndarray, colour:
 
     Where points meet, the nearest hides the others. What the depth camera does not see is a hole.
     """
-    rows, columns = np.nonzero(np.isfinite(depth))
-    z, pose = depth[rows, columns], pose.astype(np.float32)
-    x, y = (columns.astype(np.float32) - own.cx) / own.fx * z, (rows.astype(np.float32) - own.cy) / own.fy * z
-    x, y, z = pose[:3, :3] @ np.stack([x, y, z]) + pose[:3, 3:]
+    valid = np.isfinite(depth).ravel()
+    pose = pose.astype(np.float32)
+    points = pose[:3, :3] @ (all_rays(own)[:, valid] * depth.ravel()[valid]) + pose[:3, 3:]
+    z = points[2]
     # The points land in cells a little wider than their spacing, so that a surface has no gaps.
     width = max(round(colour.width * min(1, 0.8 * own.fx / colour.fx)), 1)
     height = max(round(colour.height * min(1, 0.8 * own.fy / colour.fy)), 1)
     with np.errstate(all="ignore"):
-        u = (x / z * colour.fx + colour.cx + 0.5) * (width / colour.width)
-        v = (y / z * colour.fy + colour.cy + 0.5) * (height / colour.height)
+        columns, rows = colour.project(points.T).T
+    u = (columns + 0.5) * (width / colour.width)
+    v = (rows + 0.5) * (height / colour.height)
     seen = (z > 0) & (u >= 0) & (u < width) & (v >= 0) & (v < height)
     cells = np.full(height * width, np.inf, np.float32)
     np.minimum.at(cells, v[seen].astype(int) * width + u[seen].astype(int), z[seen])
     cells[np.isinf(cells)] = np.nan
     size = (colour.width, colour.height)
     return cv2.resize(cells.reshape(height, width), size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+@lru_cache(maxsize=4)
+def all_rays(lens: Intrinsics) -> np.ndarray:
+    """The rays [3, H * W] of every pixel."""
+    rows, columns = np.indices((lens.height, lens.width)).reshape(2, -1)
+    return np.ascontiguousarray(lens.rays(np.column_stack([columns, rows])).T, np.float32)
 
 
 def _spread(start: float, end: float, limit: int, samples: int) -> np.ndarray:

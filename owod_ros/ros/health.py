@@ -4,13 +4,17 @@ from collections.abc import Mapping, Sequence
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
+from rclpy.utilities import get_rmw_implementation_identifier
+from sensor_msgs.msg import Image
 
-from owod_ros.ros.inputs import STEADY, Topic, type_name
+from owod_ros.ros.inputs import STEADY, Camera, Topic, type_name
 from owod_ros.ros.node import to_seconds
 
 EARLY, LATE = 0.1, 1.0  # seconds that stamps may be ahead of our clock, and behind it
 YEAR = 365 * 86400
 LISTED = 8
+LARGE = 500_000  # bytes: Fast DDS's default shared-memory segment
+LARGER_SEGMENT = "start the driver with FASTRTPS_DEFAULT_PROFILES_FILE set to large_images.xml"
 
 
 def explain_silence(topic: Topic) -> str:
@@ -36,6 +40,20 @@ def explain_silence(topic: Topic) -> str:
 def is_best_effort(topic: Topic) -> bool:
     offers = topic.node.get_publishers_info_by_topic(topic.name)
     return any(info.qos_profile.reliability.name == "BEST_EFFORT" for info in offers)
+
+
+def overflows_segment(topic: Topic) -> bool:
+    """Whether its frames are too large for Fast DDS as it comes, which then loses some even if it is reliable."""
+    is_large = isinstance(topic.latest, Image) and len(topic.latest.data) > LARGE
+    return is_large and "fastrtps" in get_rmw_implementation_identifier()
+
+
+def explain_unpaired(camera: Camera) -> str:
+    """Why an image has no depth of its time, although depth is coming."""
+    text = f"{camera.depth.name} has no frame stamped near the image's"
+    if overflows_segment(camera.depth) or overflows_segment(camera.image):
+        return f"{text}: Fast DDS loses frames this large, so {LARGER_SEGMENT}; else synchronise the two in the driver"
+    return f"{text}; synchronise the two in the driver, or raise the depth's rate"
 
 
 def explain_clock(topic: Topic) -> str:

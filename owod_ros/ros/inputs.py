@@ -16,7 +16,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from owod_ros.camera import Intrinsics, register_depth
 from owod_ros.errors import InputError
 from owod_ros.ros.calibration import StaticFrames, to_intrinsics
-from owod_ros.ros.decoding import AnyImage, decode_depth, size_of
+from owod_ros.ros.decoding import AnyImage, check_unit, decode_depth, size_of
 from owod_ros.ros.node import to_seconds
 
 DEPTH_SKEW = 0.11  # seconds between an image and its depth
@@ -87,6 +87,8 @@ class Topic:
     def receive(self, message: Any) -> None:
         stamp = to_seconds(message.header.stamp)
         step = stamp - to_seconds(self._history[-1].header.stamp) if self._history else float("inf")
+        if step and not stamp and self._history and not isinstance(message, CameraInfo):
+            return  # a driver's slip, which would pass for time starting again
         self.repeats = 0 if step else self.repeats + 1
         if step:
             self._received = time.monotonic()
@@ -151,7 +153,7 @@ class Camera:
         """Depth in metres for the pixels of `image` and in its frame, or an error that says what is missing."""
         colour, frames = self.intrinsics(image), (depth.header.frame_id, image.header.frame_id)
         if frames[0] == frames[1] and size_of(depth) == size_of(image):
-            return decode_depth(depth), colour
+            return self._metres(depth), colour
         try:
             if (pose := self._frames.pose(*frames)) is None:
                 raise InputError(f"tf2 has no static transform from {frames[0]!r} to {frames[1]!r}")
@@ -161,7 +163,12 @@ class Camera:
                 f"{self.depth.name} is not registered to {self.image.name}, and {error}."
                 " Use the driver's aligned depth (on a RealSense, align_depth.enable:=true)"
             ) from None
-        return register_depth(decode_depth(depth), own, pose, colour), colour
+        return register_depth(self._metres(depth), own, pose, colour), colour
+
+    def _metres(self, depth: AnyImage) -> np.ndarray:
+        metres = decode_depth(depth)
+        check_unit(metres, self.depth.name)
+        return metres
 
 
 def _info_topic(node: Node, name: str, image: str) -> Topic:
@@ -177,7 +184,10 @@ def _calibration(info: Topic, images: Topic, image: AnyImage) -> Intrinsics:
     width, height = size_of(image)
     if info.latest is None:
         raise InputError(f"nothing has come on {info.name}")
-    lens = to_intrinsics(info.latest, rectified="image_rect" in images.name)
+    try:
+        lens = to_intrinsics(info.latest, rectified="image_rect" in images.name)
+    except InputError as error:
+        raise InputError(f"{info.name} is impossible: {error}") from None
     if lens is None or (lens.width, lens.height) != (width, height):
-        raise InputError(f"{info.name} has no calibration for a {width}x{height} image")
+        raise InputError(f"{info.name} has no calibration for a {width}x{height} image; calibrate the camera")
     return lens

@@ -8,7 +8,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from owod_ros.errors import InputError
-from owod_ros.ros.decoding import decode_colour, decode_depth, encode, size_of
+from owod_ros.ros.decoding import check_unit, decode_colour, decode_depth, encode, size_of
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 ALPHA = np.full((6, 8, 1), 255, np.uint8)
@@ -198,3 +198,60 @@ def test_a_damaged_frame_is_either_an_image_or_an_input_error():
                     assert (pixels.dtype, pixels.shape) == (kind, (*size_of(frame)[::-1], *channels)), f"seed {seed}"
                     decoded += 1
     assert decoded > len(SEEDS) / 2
+
+
+@pytest.mark.parametrize("padding", [0, 4])
+@pytest.mark.parametrize("encoding", ["nv12", "nv21", "nv24", "NV12"])
+def test_semi_planar_yuv(encoding, padding):
+    planes = cv2.cvtColor(SMOOTH, cv2.COLOR_RGB2YUV_I420).ravel()
+    luma, u, v = np.split(planes, [64 * 48, 64 * 48 * 5 // 4])
+    chroma = np.stack((v, u) if encoding == "nv21" else (u, v), axis=-1).reshape(24, 32, 2)
+    if encoding == "nv24":
+        chroma = chroma.repeat(2, 0).repeat(2, 1)
+    padded = [
+        np.pad(rows, ((0, 0), (0, padding * rows.shape[1] // 64)))
+        for rows in (luma.reshape(48, 64), chroma.reshape(len(chroma), -1))
+    ]
+    frame = Image(width=64, height=48, encoding=encoding, step=64 + padding, data=b"".join(map(bytes, padded)))
+    np.testing.assert_array_equal(decode_colour(frame), cv2.cvtColor(planes.reshape(72, 64), cv2.COLOR_YUV2RGB_I420))
+    del frame.data[-1]
+    with pytest.raises(InputError, match="bytes long"):
+        decode_colour(frame)
+
+
+@pytest.mark.parametrize(
+    ("alias", "encoding", "pixels"),
+    [
+        ("RGB8", "rgb8", RGB),
+        ("8UC3", "bgr8", RGB),
+        ("16UC3", "bgr16", RGB.astype("u2") << 8),
+        ("16UC1", "mono16", RGB[..., 0].astype("u2") << 8),
+        ("YUY2", "yuyv", RGB[..., :2]),
+    ],
+)
+def test_an_alias_is_read_as_its_encoding(alias, encoding, pixels):
+    np.testing.assert_array_equal(decode_colour(message(pixels, alias)), decode_colour(message(pixels, encoding)))
+
+
+def test_a_16_bit_picture_does_not_flicker_with_a_glint_or_a_slow_change_of_light():
+    def brightness(pixels):
+        return decode_colour(message(pixels.astype("u2"), "mono16")).mean()
+
+    scene = SMOOTH[..., 0] / SMOOTH[..., 0].max()
+    glinting = 3500 * scene
+    glinting[0, 0] = 65535
+    assert brightness(glinting) == pytest.approx(brightness(3500 * scene), abs=1)
+    dawn = [brightness(white * scene) for white in np.geomspace(900, 9000, 230)]
+    assert np.abs(np.diff(np.log(dawn))).max() < 0.03
+
+
+def test_saturated_depth_is_a_hole():
+    for frame in (message(np.uint16([[65535, 1500]]), "16UC1"), message(np.float32([[np.inf, 1.5]]), "32FC1")):
+        np.testing.assert_allclose(decode_depth(frame), [[np.nan, 1.5]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("value", "encoding"), [(np.float32(1500), "32FC1"), (np.uint16(2), "16UC1")])
+def test_depth_in_the_wrong_unit_is_refused(value, encoding):
+    check_unit(np.full((16, 16), 1.5), "depth")
+    with pytest.raises(InputError, match="wrong unit"):
+        check_unit(decode_depth(message(np.full((16, 16), value), encoding)), "depth")
