@@ -38,6 +38,15 @@ def segment(start: np.ndarray, end: np.ndarray, spacing: float = 0.04) -> np.nda
     return np.linspace(start, end, math.ceil(math.dist(start, end) / spacing) + 1)
 
 
+def passes_within(points: np.ndarray, start: np.ndarray, end: np.ndarray, reach: float | np.ndarray) -> bool:
+    """Whether a straight move brings any of `points` [N, D] within reach. Moving away from one is always allowed."""
+    length = math.dist(start, end)
+    direction = (end - start) / length
+    along = (points - start) @ direction
+    gaps = np.linalg.norm(points - start - along.clip(0, length)[:, None] * direction, axis=1)
+    return bool(((along > 0) & (gaps < reach)).any())
+
+
 OPTICAL = transform(rpy=(-math.pi / 2, 0, -math.pi / 2))  # an optical frame in its camera's body frame
 
 
@@ -60,17 +69,20 @@ class Pose:
 
     @property
     def matrix(self) -> np.ndarray:
-        return transform((self.x, self.y, 0), (0, 0, self.yaw))
+        cos = math.cos(self.yaw)
+        sin = math.sin(self.yaw)
+        return np.array([[cos, -sin, 0, self.x], [sin, cos, 0, self.y], [0, 0, 1, 0], [0, 0, 0, 1]])
 
 
 @dataclass(frozen=True)
 class Body:
-    """A round robot with a pan-tilt camera and a laser. Mounts are x, y, z, roll, pitch, yaw in the base frame."""
+    """A round robot with a pan-tilt camera and a laser. Mounts are x, y, z, roll, pitch, yaw; z is from the floor."""
 
     radius: float = setting(0.2, "Metres from the base's turning centre to its farthest edge.", 0.05, 2.0)
     height: float = setting(1.1, "Metres from the floor to the robot's top.", 0.05, 3.0)
     camera_mount: Sequence[float] = setting((0.0, 0.0, 1.0, 0.0, 0.0, 0.0), "The camera, x forward.", -7, 7)
     scan_mount: Sequence[float] = setting((0.0, 0.0, 0.2, 0.0, 0.0, 0.0), "The laser; used without TF.", -7, 7)
+    nearest_depth: float = setting(0.3, "Metres within which the depth camera gives no reading.", 0.0, 2.0)
     head_joints: Sequence[str] = setting(("head_pan", "head_tilt"), "Names in joint_states, if there is a head.")
     head_reversed: Sequence[bool] = setting((False, False), "For a joint whose positive way is right, or up.")
     pan_limits: Sequence[float] = setting((-1.5, 1.5), "In radians; positive is left.", -7, 7)

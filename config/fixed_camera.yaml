@@ -1,4 +1,4 @@
-# A wheeled base whose camera is bolted on: it turns to drive, and turns back to look.
+# A wheeled base whose camera is bolted on: it turns to drive, and turns back to look. It needs depth and a laser.
 # These values fit the simulated robot. Copy the file, and measure yours.
 /**/recognizer:
   ros__parameters:

@@ -1,4 +1,4 @@
-# A wheeled base with a pan-tilt head, and a laser, a depth camera or both.
+# A wheeled base with a pan-tilt head, a depth camera on it, and perhaps a laser.
 # These values fit the simulated robot. Copy the file, and measure yours.
 /**/recognizer:
   ros__parameters:

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
+import yaml
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
 ROBOTS = ("wheeled", "fixed_camera", "pan_tilt", "wrist", "turtlebot4")
 INPUTS = ("image", "camera_info", "depth", "scan", "odom", "joint_states", "camera_pose")
-TOPICS = (*INPUTS, "cmd_vel", "head_trajectory", "viewpoint")
-PRESET_TOPICS = {"turtlebot4": {"image": "oakd/rgb/preview/image_raw"}}
+TOPICS = (*INPUTS, "hazard_detection", "cmd_vel", "head_trajectory", "viewpoint")
 OPTIONS = {  # each is a parameter of one node, and is left to the parameter file unless it is given
     "classes": ("detector", str, "The known classes, as a,b."),
     "model": ("detector", str, "A folder made by `train detector`."),
@@ -24,10 +24,15 @@ OPTIONS = {  # each is a parameter of one node, and is left to the parameter fil
 
 def nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
-    preset = PathJoinSubstitution([FindPackageShare("second_look"), "config", f"{given['robot']}.yaml"])
+    config = Path(FindPackageShare("second_look").perform(context), "config")
     if given["params_file"] and not Path(given["params_file"]).is_file():  # launch_ros would only warn, and go on
         raise FileNotFoundError(f"params_file: {given['params_file']} is not a file")
-    topics = PRESET_TOPICS.get(given["robot"], {}) | {name: given[name] for name in TOPICS if given[name]}
+    # With neither argument there is no file, and the recognizer looks without moving.
+    preset = str(config / f"{given['robot']}.yaml") if given["robot"] else ""
+    files = [file] if (file := given["params_file"] or preset) else []
+    names = config / "topics" / f"{given['robot']}.yaml"
+    topics = yaml.safe_load(names.read_bytes()) if names.is_file() else {}
+    topics |= {name: given[name] for name in TOPICS if given[name]}
     if given["namespaced_tf"].lower() == "true":
         topics |= {"/tf": "tf", "/tf_static": "tf_static"}
 
@@ -41,7 +46,7 @@ def nodes(context: LaunchContext) -> list[Node]:
             package="second_look",
             executable=node,
             namespace=given["namespace"],
-            parameters=[given["params_file"] or preset, options(node)],
+            parameters=[*files, options(node)],
             remappings=list(topics.items()),
             output="screen",
         )
@@ -52,7 +57,7 @@ def nodes(context: LaunchContext) -> list[Node]:
 def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
-            DeclareLaunchArgument("robot", default_value="wheeled", choices=ROBOTS, description="A file of config/."),
+            DeclareLaunchArgument("robot", default_value="", choices=("", *ROBOTS), description="A file of config/."),
             DeclareLaunchArgument("params_file", default_value="", description="Your robot's file, in place of that."),
             *(DeclareLaunchArgument(topic, default_value="", description="A topic's other name.") for topic in TOPICS),
             *(DeclareLaunchArgument(name, default_value="", description=text) for name, (*_, text) in OPTIONS.items()),

@@ -7,12 +7,21 @@ from contextlib import suppress
 
 import numpy as np
 
-from active_recognition_ros.geometry import Body, Pose, bearing, pitch_to, wrap
-from active_recognition_ros.robot.free_space import BLIND, LOW, FreeSpace
-from active_recognition_ros.robot.interface import PERIOD, POLL, SETTLING, Depth, Outcome, Robot, Stopped, ticks
+from active_recognition_ros.geometry import Body, Pose, apply, bearing, pitch_to, wrap
+from active_recognition_ros.robot.floor_map import CELL, REACH, FloorMap, Motion
+from active_recognition_ros.robot.gaze import Gaze
+from active_recognition_ros.robot.interface import PERIOD, POLL, SETTLING, Outcome, Robot, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.robot.odometry_watch import OdometryWatch
+from active_recognition_ros.robot.way import OBSTACLE, UNSEEN, Way
 
 STALL = 2.0  # seconds of driving with no progress
+PROGRESS = 0.02  # metres
+ARRIVED = 0.05  # metres from the destination
+NEAR_ENOUGH = 0.2  # metres, for a base that has passed it to one side
+LEG = 0.3  # metres that the base must have gained, for another look down its path to show more
+CREEPING = 10.0  # seconds that a drive may take longer, for its slow start
+APPROACH_GAIN = 1.5  # speed for each metre that is left, and turning speed for each radian off course
 
 
 class Driver:
@@ -21,69 +30,38 @@ class Driver:
     `check` is called before every command, and raises `Stopped` to end the goal.
     """
 
-    def __init__(self, robot: Robot, body: Body, limits: Limits, check: Callable[[], None]) -> None:
+    def __init__(
+        self, robot: Robot, body: Body, limits: Limits, check: Callable[[], None], floor: FloorMap | None = None
+    ) -> None:
         self._robot, self._body, self._limits, self._check = robot, body, limits, check
         self._lock = threading.Lock()  # so that no command can follow another thread's `halt`
-        self._velocity, self._commanded = np.zeros(2), -math.inf
+        self._velocity = np.zeros(2)
+        self._commanded = -math.inf
         self._head_goal: np.ndarray | None = None
-        self._overhang = limits.overhang
         self._has_moved = False
-        self._yaw, self._turned = 0.0, 0.0  # the last heading, and the net turn in this move
-        self.space = FreeSpace(body, limits.clearance)
+        self._turned = 0.0  # the net turn in this move
+        self._odometry = OdometryWatch()
+        self.way = Way(floor or FloorMap(body), body, limits)
         self.path: list[Pose] = []
         self.distance = 0.0  # metres driven
-
-    def why_immobile(self) -> str:
-        """Empty if the base may drive, and not only turn."""
-        if self._robot.scan() is not None:
-            return ""
-        if (depth := self._robot.depth()) is None:
-            return "there is neither a scan nor registered depth to show that the way is free"
-        mount = self._body.camera_mount
-        steepest = mount[4] + (self._body.tilt_limits[1] if self._robot.head() is not None else 0)
-        if steepest < self._driving_pitch(depth):
-            return "there is no scan, and the depth camera cannot see just in front of the base"
-        return ""
+        self.refusal = ""  # why the last drive ended early
 
     def survey(self) -> Pose:
         """Take in the newest readings, with the robot at rest."""
-        # A head sweeps depth over the whole path, and a fixed camera sees all but its nearest part.
-        unseen = 1.0 if self._robot.depth() is None else 0.5 if self._robot.head() is None else 0.0
-        self._overhang = unseen * self._limits.overhang
-        return self._sense(with_depth=True)
-
-    def is_clear(self, start: np.ndarray, end: np.ndarray) -> bool:
-        return self.space.is_clear(start, end, self._overhang)
+        pose = self._sense()
+        self._take_depth(Motion.STILL)
+        return pose
 
     def go(self, destination: np.ndarray) -> bool:
         """Drive straight to a point. Returns false, standing still, if the way is or becomes blocked."""
         self.survey()
-        first, *others = self._sweep()
-        self._aim_ahead(first)
         self._turned = 0.0
-        self._turn_to(destination)
-        self._look_down_the_path()
-        for pitch in others:
-            self._aim_ahead(pitch)
-            self._look_down_the_path()
-        limits, previous = self._limits, self._robot.pose().xy
-        progress = previous, self._robot.seconds()
-        for _ in self._ticks(5 + 3 * math.dist(previous, destination) / limits.max_speed, "the base is stuck"):
-            pose = self._sense(with_depth=True)
-            self.distance, previous = self.distance + math.dist(previous, pose.xy), pose.xy
-            remaining, error = math.dist(pose.xy, destination), wrap(bearing(pose.xy, destination) - pose.yaw)
-            if remaining < 0.05 or abs(error) > 1:
-                break
-            if math.dist(progress[0], pose.xy) > 0.02:
-                progress = pose.xy, self._robot.seconds()
-            elif self._robot.seconds() > progress[1] + STALL:  # it may be pushing against something that no sensor sees
-                raise Stopped(Outcome.BLOCKED, "the base is stuck")
-            if not self._may_advance(pose, destination):
-                self.halt()
-                return False
-            self._steer(min(math.sqrt(limits.max_acceleration * remaining), 1.5 * remaining), 1.5 * error)
-        self._brake()
-        return remaining < 0.2
+        while True:
+            self._look_down_the_path(destination)
+            driven = self.distance
+            self.refusal = self._drive_to(destination)
+            if self.refusal != UNSEEN or self.distance - driven < LEG:
+                return not self.refusal
 
     def face(self, point: np.ndarray) -> None:
         """Centre a point [3] in the image, by turning the base."""
@@ -127,53 +105,92 @@ class Driver:
             while self._has_moved and self._robot.seconds() < deadline and not self._robot.is_still():
                 self._robot.sleep(PERIOD)
                 self.halt()
+            if self._has_moved:
+                self._sense()  # so that the next goal finds the base where the map has it
         self._has_moved = False
 
-    def _sweep(self) -> list[float]:
-        """The pitches to look along a path with: at the robot's top, at its foot if no laser does, and for driving."""
-        if (depth := self._robot.depth()) is None or self._robot.head() is None:
-            return [0.0]
-        top = _half_view(depth) - math.atan2(self._body.height + 0.05 - self._body.camera_mount[2], 0.6)
-        return [top, *([math.pi / 2] if self._robot.scan() is None else []), self._driving_pitch(depth) + 0.06]
+    def _look_down_the_path(self, destination: np.ndarray) -> None:
+        """Turn to the destination. A head then looks wherever the way is still unseen, and last before the base."""
+        view = self.way.view
+        if view is None or self._robot.head() is None:
+            self._turn_to(destination)
+            self._look()
+            return
+        gaze = Gaze(self._body, view.lens)
+        self._aim(gaze.ahead)
+        self._turn_to(destination)
+        pose = self._look()
+        if not self.way.may_be_clear(pose.xy, destination):
+            return
+        end = pose.xy + min(math.dist(pose.xy, destination), REACH) * pose.matrix[:2, 0]
+        for look in (*gaze.glances(pose, self.way.unseen_points(pose.xy, end)), gaze.driving):
+            self._aim(look)
+            self._look()
 
-    def _driving_pitch(self, depth: Depth) -> float:
-        """The pitch at which the image's lower edge just reaches the place before the base."""
-        x, _, z = self._body.camera_mount[:3]
-        return math.atan2(z - LOW, self._body.radius + BLIND - x) - _half_view(depth)
-
-    def _look_down_the_path(self) -> None:
+    def _look(self) -> Pose:
+        """Take in a depth frame from after the base and the head have come to rest."""
         settled = self.settle()
         for _ in self._ticks(5, "no new depth image came", Outcome.SENSOR_STALE):
             if (depth := self._robot.depth()) is None or depth.stamp >= settled:
                 break
-        self._sense(with_depth=True)
+        return self.survey()
 
-    def _may_advance(self, pose: Pose, destination: np.ndarray) -> bool:
-        """The rest of the path must be clear, and what lies straight ahead must also be shown free."""
-        lookahead = 0.4 + self._velocity[0] ** 2 / self._limits.max_acceleration
-        ahead = pose.xy + min(lookahead, math.dist(pose.xy, destination)) * pose.matrix[:2, 0]
-        clear = self.is_clear(pose.xy, destination) and self.is_clear(pose.xy, ahead)
-        return clear and self.space.is_shown_free(pose.xy, ahead)
+    def _drive_to(self, destination: np.ndarray) -> str:
+        """Returns why it stopped short, if it did."""
+        try:
+            return self._follow_line(destination)
+        except Stopped as stop:
+            if stop.outcome == Outcome.BLOCKED and self._has_moved:  # it met something that only touch could show
+                before = apply(self.way.floor.pose.matrix, np.array([[self._body.radius + CELL, 0, 0]]))
+                self.way.floor.add_solids(before)
+            raise
+
+    def _follow_line(self, destination: np.ndarray) -> str:
+        limits = self._limits
+        previous = progress = self._robot.pose().xy
+        progressed = self._robot.seconds()
+        allowance = CREEPING + 5 + 3 * math.dist(previous, destination) / limits.max_speed
+        for _ in self._ticks(allowance, "the base is stuck"):
+            pose = self._sense()
+            self._take_depth(Motion.DRIVING)
+            now = self._robot.seconds()
+            self.distance += math.dist(previous, pose.xy)
+            previous = pose.xy
+            remaining = math.dist(pose.xy, destination)
+            error = wrap(bearing(pose.xy, destination) - pose.yaw)
+            if remaining < ARRIVED or abs(error) > 1:
+                break
+            passage = self.way.passage(pose, destination, self._velocity[0], now)
+            if passage.refusal:
+                self.halt()
+                return passage.refusal
+            if math.dist(progress, pose.xy) > PROGRESS or not passage.speed:
+                progress = pose.xy
+                progressed = now
+            elif now > progressed + STALL:
+                raise Stopped(Outcome.BLOCKED, "the base is stuck")
+            braking = math.sqrt(limits.max_acceleration * remaining)
+            self._steer(min(passage.speed, braking, APPROACH_GAIN * remaining), APPROACH_GAIN * error)
+        self._brake()
+        return "" if remaining < NEAR_ENOUGH else OBSTACLE
 
     def _turn_to(self, point: np.ndarray, offset: float = 0.0, unwind: bool = False) -> None:
         """To `unwind` is to turn back the way that it came, so that odometry's error in the two turns cancels."""
         limits = self._limits
         for _ in self._ticks(5 + 3 * math.pi / limits.max_turn_speed, "the base does not turn"):
-            pose = self._sense(with_depth=False)  # a turning camera's pose is too rough to place the floor
+            pose = self._sense()
+            if self._robot.head() is None:  # turning is a fixed camera's only way to look about
+                self._take_depth(Motion.TURNING)
             error = wrap(bearing(pose.xy, point) - pose.yaw - offset)
             if unwind and abs(error) > math.pi / 2:
                 error = wrap(error + self._turned) - self._turned
             if abs(error) < 0.03:
                 break
-            if self.space.is_touched(pose.xy):
+            if self.way.laser.is_touched(pose.xy):
                 raise Stopped(Outcome.BLOCKED, "the scan shows something within `radius`, so the base cannot turn")
             speed = min(math.sqrt(limits.max_turn_acceleration * abs(error)), 0.08 + 2.5 * abs(error))
             self._steer(0, math.copysign(speed, error))
         self._brake()
-
-    def _aim_ahead(self, pitch: float) -> None:
-        if self._robot.depth() is not None:
-            self._aim(np.array([-self._body.camera_mount[5], self._body.tilt_for(pitch)]))
 
     def _aim(self, angles: np.ndarray) -> None:
         if (head := self._robot.head()) is not None:
@@ -189,6 +206,7 @@ class Driver:
         for _ in self._ticks(30, "the base did not brake"):
             if not self._velocity.any():
                 break
+            self._sense()
             self._steer(0, 0)
 
     def _steer(self, linear: float, angular: float) -> None:
@@ -199,17 +217,28 @@ class Driver:
             self._check()
             wanted = np.clip((linear, angular), -top, top)
             self._velocity = np.clip(wanted, self._velocity - change, self._velocity + change)
-            self._has_moved, self._commanded = True, now
+            self._has_moved = True
+            self._commanded = now
+            self._odometry.note_command(self._velocity, now)
             self._robot.drive(*self._velocity.tolist())
 
-    def _sense(self, with_depth: bool) -> Pose:
-        if (scan := self._robot.scan()) is not None:
-            self.space.add_scan(scan)
-        if with_depth:
-            self.space.add_depth(self._robot.depth())
+    def _take_depth(self, motion: Motion) -> None:
+        has_head = self._robot.head() is not None
+        self.way.add_depth(self._robot.depth(), self._robot.seconds(), has_head, motion)
+
+    def _sense(self) -> Pose:
+        """Take in the pose and the scan."""
+        floor = self.way.floor
         pose = self._robot.pose()
-        self._turned += wrap(pose.yaw - self._yaw) if self.path else 0.0
-        self._yaw = pose.yaw
+        now = self._robot.seconds()
+        if jump := self._odometry.jump(pose, now):
+            floor.forget()
+            raise Stopped(Outcome.SENSOR_STALE, jump)
+        if not self.path:
+            floor.resume(pose, now)
+        self._turned += wrap(pose.yaw - floor.pose.yaw)
+        floor.stand(pose, now)
+        self.way.laser.add(self._robot.scan())
         if not self.path or math.dist(pose.xy, self.path[-1].xy) > 0.02:
             self.path.append(pose)
         return pose
@@ -220,9 +249,3 @@ class Driver:
         for _ in ticks(self._robot, self._check, seconds, outcome, failure, period):
             self._robot.require_fresh()
             yield
-
-
-def _half_view(depth: Depth) -> float:
-    """The lesser of the two half angles of view, since the camera may be on its side."""
-    lens = depth.intrinsics
-    return math.atan(min(lens.width / lens.fx, lens.height / lens.fy) / 2)

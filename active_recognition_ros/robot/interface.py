@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from active_recognition_ros.geometry import Pose, apply
 from owod_ros.camera import Intrinsics
@@ -62,7 +63,7 @@ class Frame:
 class Scan:
     stamp: float
     angles: np.ndarray
-    ranges: np.ndarray  # infinite where nothing is in range, NaN where the reading is invalid
+    ranges: np.ndarray  # not finite where a beam has no return
     laser: np.ndarray  # [4, 4]
 
     def hits(self) -> np.ndarray:
@@ -70,6 +71,15 @@ class Scan:
         hit = np.isfinite(self.ranges)
         beams = np.stack([np.cos(self.angles), np.sin(self.angles), 0 * self.angles], axis=1)
         return apply(self.laser, beams[hit] * self.ranges[hit, None])
+
+
+def to_returns(ranges: ArrayLike, nearest: float, farthest: float) -> np.ndarray:
+    """A driver's ranges, with NaN for each way of saying that there was no return. Some leave `farthest` at zero."""
+    returns = np.array(ranges, float)
+    returns[returns == -np.inf] = nearest  # REP 117: too close to measure
+    too_far = returns >= (farthest if farthest > nearest else np.inf)
+    returns[too_far | (returns < nearest) | (returns == 0)] = np.nan
+    return returns
 
 
 @dataclass(frozen=True)
@@ -98,7 +108,10 @@ class Robot(Protocol):
         """The present, on the clock that the sensors stamp with."""
 
     def require_fresh(self) -> None:
-        """Raise `Stopped` if any reading that motion depends on has gone stale."""
+        """Raise `Stopped` if a reading that motion depends on has gone stale, or the base must be left alone."""
+
+    def why_unmovable(self) -> str:
+        """Empty if nothing forbids moving this robot."""
 
     def pose(self) -> Pose: ...
 

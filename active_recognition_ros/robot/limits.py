@@ -19,11 +19,12 @@ class Limits:
     max_acceleration: float = setting(0.5, "In m/s². An emergency stop is sent at once.", 0.1, 3.0)
     max_turn_acceleration: float = setting(1.5, "In rad/s².", 0.2, 6.0)
     clearance: float = setting(0.1, "Metres kept between the body and any obstacle.", 0.05, 2.0)
-    overhang: float = setting(0.6, "Metres more from legs and corners in the scan; half with fixed depth.", 0, 2)
+    laser_sees_all: bool = setting(False, "The space has nothing above or below the laser's plane, and no drop.")
     stand_off: float = setting(0.2, "Metres kept between the body, or a wrist camera, and the target.", 0.02, 3.0)
     max_range: float = setting(5.0, "Metres that the robot may be from where the goal began.", 0.0, 50.0)
     workspace_min: Sequence[float] = setting((0.0, 0.0, 0.0), "Wrist: the low corner of the camera's box.", -20, 20)
     workspace_max: Sequence[float] = setting((0.0, 0.0, 0.0), "Wrist: its high corner.", -20, 20)
+    max_step: float = setting(0.25, "Wrist: metres from the camera to the farthest viewpoint that is sent.", 0.02, 1.0)
     object_distance: float = setting(0.5, "Wrist: metres to the target at the start; used without depth.", 0.05, 5.0)
     arrival_tolerance: float = setting(0.03, "Wrist: metres from a viewpoint that count as there.", 0.001, 0.5)
     arrival_timeout: float = setting(20.0, "Wrist: seconds allowed for a move.", 1.0, 600.0)
@@ -31,5 +32,6 @@ class Limits:
 
     def __post_init__(self) -> None:
         corners = zip(self.workspace_min, self.workspace_max, strict=True)
-        if self.motion == "wrist" and not all(low < high for low, high in corners):
+        is_given = any(self.workspace_min) or any(self.workspace_max)
+        if is_given and not all(low < high for low, high in corners):
             raise InputError("workspace_min and workspace_max: a wrist camera needs a box, with min below max")

@@ -12,6 +12,7 @@ from active_recognition_ros.recognition.concepts import Concepts
 from active_recognition_ros.recognition.confidence import Answer
 from active_recognition_ros.recognition.recognizer import Recognizer
 from active_recognition_ros.recognition.views import Views
+from active_recognition_ros.robot.floor_map import FloorMap
 from active_recognition_ros.robot.goal import Goal, Report
 from active_recognition_ros.robot.interface import Outcome, Robot, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
@@ -24,18 +25,28 @@ from owod_ros.errors import InputError
 
 LESSON_SIDES = 5  # from which `learn` looks, as far as the steps allow
 LESSON_TIMEOUT = 120.0  # seconds
+ASKED_FOR = (Outcome.CANCELED, Outcome.PREEMPTED)  # the stops that someone wanted, which end even a confident goal
 
 Feedback = Callable[[int, str, Answer], None]  # a step's number, the move that led to it, and the answer so far
 _log = logging.getLogger(__name__)
 
 
 class Mission:
-    def __init__(self, goal: Goal, robot: Robot, recognizer: Recognizer, body: Body, limits: Limits) -> None:
+    def __init__(
+        self,
+        goal: Goal,
+        robot: Robot,
+        recognizer: Recognizer,
+        body: Body,
+        limits: Limits,
+        floor: FloorMap | None = None,
+    ) -> None:
+        """`floor` is the map that earlier goals have made."""
         self._goal, self._robot, self._recognizer, self._limits = goal, robot, recognizer, limits
         self.mover: Mover = (
             GridMover(robot, limits, self._check)
             if limits.motion == "wrist"
-            else OrbitMover(robot, body, limits, self._check)
+            else OrbitMover(robot, body, limits, self._check, floor)
         )
         self.world = RobotWorld(robot, self.mover, recognizer.view, goal, body, limits, self._check)
         self.story = Story(goal.min_confidence)
@@ -44,7 +55,9 @@ class Mission:
         self._deadline = math.inf
         self._interruption: Stopped | None = None
         self._answer: Answer | None = None
-        self._learned, self._lesson_note = False, ""
+        self._learned = False
+        self._lesson_note = ""
+        self._views_note = ""
 
     def interrupt(self, outcome: Outcome, message: str) -> None:
         """From any thread. The stop goes out before this returns. The first reason stands."""
@@ -64,13 +77,12 @@ class Mission:
             outcome, message = self._recognize(feedback)
             if self._goal.learn:
                 self._teach()
-        except Stopped as stop:
-            outcome, message = stop.outcome, str(stop)
         except Exception as error:
-            _log.exception("the goal failed")
-            outcome, message = Outcome.ERROR, f"{type(error).__name__}: {error}"
+            outcome, message = _ending(error)
+        if outcome == Outcome.UNSURE and self._answer is None:
+            outcome, message = Outcome.NO_TARGET, "the time ran out before the first view of a target"
         world, story = self.world, self.story
-        message += f"; {self._lesson_note}" if self._lesson_note else ""
+        message = "; ".join(filter(None, (message, self._views_note, self._lesson_note)))
         story.target = world.target.centre if world.target and world.target.located else None
         story.path, story.obstacles = list(self.mover.path), self.mover.obstacles
         story.verdict, story.right = f"{outcome.name}: {message}", outcome == Outcome.CONFIDENT
@@ -88,9 +100,10 @@ class Mission:
             return Outcome.INVALID_GOAL, str(error)
         try:
             self._explore(concepts, feedback)
-        except Stopped as stop:  # an answer stands even if the further views for its lesson cannot be had
-            if not (self._answer and self._answer.confident and stop.outcome in (Outcome.UNSURE, Outcome.BLOCKED)):
+        except Exception as error:  # an answer stands even if the further views for its lesson cannot be had
+            if not (self._answer and self._answer.confident) or _was_asked_for(error):
                 raise
+            self._views_note = f"it took no further views: {_ending(error)[1]}"
         finally:
             self.world.moving = False
             self.mover.finish()
@@ -128,16 +141,24 @@ class Mission:
         elif self._limits.dry_run:
             self._lesson_note = "nothing was learned in a dry run"
         else:
-            self._deadline = math.inf
-            self._check()
-            shots = [(seen.frame.rgb, seen.box) for seen in self.world.glimpses if seen.box is not None]
-            poll = self._robot.teach(answer.label, shots)
-            self._lesson_note = "the lesson was already sent, and the detector's `undo` takes it back"
-            for _ in ticks(self._robot, self._check, LESSON_TIMEOUT, Outcome.ERROR, "the detector did not answer"):
-                if reply := poll():
-                    self._learned, text = reply
-                    self._lesson_note = f"learned: {text}" if self._learned else f"nothing was learned: {text}"
-                    break
+            try:
+                self._send_lesson(answer.label)
+            except Exception as error:  # the answer stands without its lesson
+                if _was_asked_for(error):
+                    raise
+                self._lesson_note = f"the lesson failed: {_ending(error)[1]}"
+
+    def _send_lesson(self, label: str) -> None:
+        self._deadline = math.inf
+        self._check()
+        shots = [(seen.frame.rgb, seen.box) for seen in self.world.glimpses if seen.box is not None]
+        poll = self._robot.teach(label, shots)
+        self._lesson_note = "the lesson was already sent, and the detector's `undo` takes it back"
+        for _ in ticks(self._robot, self._check, LESSON_TIMEOUT, Outcome.ERROR, "the detector did not answer"):
+            if reply := poll():
+                self._learned, text = reply
+                self._lesson_note = f"learned: {text}" if self._learned else f"nothing was learned: {text}"
+                break
 
     def _record(self, answer: Answer, feedback: Feedback) -> Answer:
         self._answer = answer = replace(answer, min_confidence=self._goal.min_confidence)
@@ -156,4 +177,16 @@ class Mission:
         if self._interruption:
             raise self._interruption
         if self._robot.seconds() > self._deadline:
-            raise Stopped(Outcome.UNSURE, "not confident, and the time ran out")
+            raise Stopped(Outcome.UNSURE, "the time ran out")
+
+
+def _was_asked_for(error: Exception) -> bool:
+    return isinstance(error, Stopped) and error.outcome in ASKED_FOR
+
+
+def _ending(error: Exception) -> tuple[Outcome, str]:
+    """Call it while the error is being handled, so that one which is no `Stopped` is logged with its traceback."""
+    if isinstance(error, Stopped):
+        return error.outcome, str(error)
+    _log.exception("the goal failed")
+    return Outcome.ERROR, f"{type(error).__name__}: {error}"

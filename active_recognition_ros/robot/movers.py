@@ -6,16 +6,18 @@ from typing import Protocol
 
 import numpy as np
 
-from active_recognition_ros.geometry import Body, Pose
+from active_recognition_ros.geometry import Body, Pose, passes_within
 from active_recognition_ros.recognition import orbit
 from active_recognition_ros.robot.driver import Driver
-from active_recognition_ros.robot.free_space import passes_within
+from active_recognition_ros.robot.floor_map import FloorMap
 from active_recognition_ros.robot.interface import Outcome, Robot, Stopped
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.robot.target import Target
 
 CENTRE = "centre"
 OFF_CENTRE = 0.1  # radians
+MOST_BLOCKS = 3  # moves in a row
+SAME_PLACE = 0.2  # metres
 
 
 class Mover(Protocol):
@@ -52,10 +54,13 @@ class Mover(Protocol):
 class OrbitMover:
     """Drives about the target. A robot that may not drive has one move, which centres the target in the image."""
 
-    def __init__(self, robot: Robot, body: Body, limits: Limits, check: Callable[[], None]) -> None:
+    def __init__(
+        self, robot: Robot, body: Body, limits: Limits, check: Callable[[], None], floor: FloorMap | None = None
+    ) -> None:
         self._robot, self._body, self._limits = robot, body, limits
-        self._driver = Driver(robot, body, limits, check)
-        self._blocks, self._centred = 0, False
+        self._driver = Driver(robot, body, limits, check, floor)
+        self._refused: list[np.ndarray] = []  # the destinations of the last moves, if those were blocked
+        self._centred = False
         self.halt, self.finish, self.path = self._driver.halt, self._driver.finish, self._driver.path
         self.names: Sequence[str] = list(orbit.MOVES)
         self.destinations: Sequence[np.ndarray | None] = [None] * len(self.names)
@@ -67,7 +72,7 @@ class OrbitMover:
 
     @property
     def obstacles(self) -> np.ndarray:
-        return self._driver.space.obstacles
+        return self._driver.way.obstacles
 
     def proprioception(self, target: Target, cameras: Sequence[np.ndarray], fill: float) -> np.ndarray:
         circle = _orbit(target)
@@ -79,9 +84,14 @@ class OrbitMover:
     def plan(self, target: Target, camera: np.ndarray) -> None:
         count, height = len(orbit.MOVES), camera[2, 3]
         self.names, self.destinations = list(orbit.MOVES), [None] * count
-        self.why_stuck = self._why_no_base() or self._driver.why_immobile()
+        self.why_stuck = self._robot.why_unmovable()
+        if self.why_stuck:
+            return
+        self.why_stuck = self._why_no_base()
         if not self.why_stuck:
             position = self._driver.survey().xy
+            self.why_stuck = self._driver.way.why_immobile()
+        if not self.why_stuck:
             self.destinations = [
                 np.append(point, height) if point is not None and self._may_go(position, point, target) else None
                 for point in _orbit(target).destinations(position)
@@ -96,9 +106,10 @@ class OrbitMover:
     def move(self, index: int, target: Target, camera: np.ndarray) -> float:
         self._centred = True
         if self.names[index] != CENTRE and (destination := self.destinations[index]) is not None:
-            self._blocks = 0 if self._driver.go(destination[:2]) else self._blocks + 1
-            if self._blocks == 3:
-                raise Stopped(Outcome.BLOCKED, "three moves in a row were blocked, or led where no sensor sees")
+            arrived = self._driver.go(destination[:2])
+            self._refused = [] if arrived else [*self._refused, destination[:2]]
+            if len(self._refused) == MOST_BLOCKS:
+                raise Stopped(Outcome.BLOCKED, f"three moves in a row were blocked: {self._driver.refusal}")
         if self._why_no_base():
             self._driver.look_at(target.centre, camera)
         else:
@@ -115,8 +126,11 @@ class OrbitMover:
         limits = self._limits
         if math.dist(start, end) < 0.05 or math.dist(self.path[0].xy, end) > limits.max_range:
             return False
+        if any(math.dist(end, place) < SAME_PLACE for place in self._refused):
+            return False
         stand_off = target.radius + self._body.radius + limits.stand_off
-        return not passes_within(target.centre[None, :2], start, end, stand_off) and self._driver.is_clear(start, end)
+        too_close = passes_within(target.centre[None, :2], start, end, stand_off)
+        return not too_close and self._driver.way.may_try(start, end)
 
 
 def _orbit(target: Target) -> orbit.Orbit:

@@ -55,7 +55,7 @@ class Sightline:
             self.located |= across
             return boxes[best]
         box = expected[len(SPREADS) // 2]
-        return box if area(box) > 0 and (self._trusted or not moved or self._is_scanned(scan)) else None
+        return box if area(box) > 0 and (not moved or self._is_scanned(scan)) else None
 
     def _match(self, boxes: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ranges [R] that it may be at, its box [R, 4] at each, and how well [R, N] each detection fits that."""
@@ -70,7 +70,7 @@ class Sightline:
         x0, y0, x1, y1 = self._box = box
         x, y = (x0 + x1) / 2, (y0 + y1) / 2
         pixels = np.array([(x, y), (x0, y), (x1, y), (x, y0), (x, y1)])
-        rays = np.column_stack([(pixels - (lens.cx, lens.cy)) / (lens.fx, lens.fy), np.ones(5)])
+        rays = lens.rays(pixels)
         rays = rays / np.linalg.norm(rays, axis=1, keepdims=True) @ frame.camera[:3, :3].T
         self._origin, self._direction = frame.camera[:3, 3], rays[0]
         lowest = rays[1:, 2].argmin() + 1

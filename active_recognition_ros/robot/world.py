@@ -22,6 +22,9 @@ from active_recognition_ros.robot.target import Surface, Target
 from owod_ros.detection.boxes import area
 
 DETECTION_TIMEOUT = 20.0  # seconds: two frames on a slow computer, with room to spare
+# Seconds behind the camera from which a detector is taken for dead. Depth can stand in for it, so it waits less.
+DEAD_WITH_DEPTH = 6.0
+DEAD_WITHOUT_DEPTH = 12.0
 SAME_SIDE = math.cos(math.radians(25))
 NEARER = 0.85  # of the range
 TRIES = 3  # frames in which to find the goal's target
@@ -64,7 +67,9 @@ class RobotWorld:
     def observe(self) -> Views:
         frame, box = self._next_view() if self.glimpses else self._first_view()
         if box is None and self.glimpses[-1].box is None:
-            raise Stopped(Outcome.TARGET_LOST, "the target was not at its place in two views in a row")
+            blind = isinstance(self.target, Sightline) and self._robot.sighting() is None
+            reason = "; without depth, only a detector can show it" if blind else ""
+            raise Stopped(Outcome.TARGET_LOST, f"the target was not at its place in two views in a row{reason}")
         self.glimpses.append(Glimpse(self._move, frame, box))
         turns = _quarter_turns(self._body.camera_in_base(0, 0) if frame.camera is None else frame.camera)
         pose = np.zeros(PROPRIOCEPTION, np.float32)
@@ -161,13 +166,22 @@ class RobotWorld:
             hurry = sighting.stamp <= self._settled and not self._goal.learn
             if hurry and isinstance(self.target, Surface) and (box := self.target.find_by_depth(frame)) is not None:
                 return frame, box
-            sighting, frame = next(self._sightings(self._settled))
-            boxes = sighting.boxes
+            if seen := next(self._sightings(self._settled, self._detector_is_dead), None):
+                sighting, frame = seen
+                boxes = sighting.boxes
         if frame.camera is None:
             raise Stopped(Outcome.SENSOR_STALE, frame.why_unplaced)
         return frame, self.target.find(boxes, frame, self._robot.scan())
 
-    def _sightings(self, since: float) -> Iterator[tuple[Sighting, Frame]]:
+    def _detector_is_dead(self) -> bool:
+        """Only a goal with a box can do without it."""
+        if self._goal.target_box is None:
+            return False
+        patience = DEAD_WITH_DEPTH if isinstance(self.target, Surface) else DEAD_WITHOUT_DEPTH
+        sighting = self._robot.sighting()
+        return sighting is None or self._robot.stamp() - sighting.stamp > patience
+
+    def _sightings(self, since: float, give_up: Callable[[], bool] = lambda: False) -> Iterator[tuple[Sighting, Frame]]:
         while True:
             for _ in self._waiting("no new detections came; is the detector running, on the same camera?"):
                 sighting = self._robot.sighting()
@@ -175,6 +189,8 @@ class RobotWorld:
                     since = sighting.stamp
                     yield sighting, frame
                     break
+                if give_up():
+                    return
 
     def _frame_after(self, since: float) -> Frame:
         waiting = self._waiting("no new image came")

@@ -5,17 +5,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 
-from active_recognition_ros.geometry import OPTICAL, Pose, bearing, pitch_to, transform
+from active_recognition_ros.geometry import OPTICAL, Pose, bearing, passes_within, pitch_to, transform
 from active_recognition_ros.recognition import grid
-from active_recognition_ros.robot.free_space import passes_within
 from active_recognition_ros.robot.interface import SETTLING, Outcome, Robot, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.robot.target import Target
 
 AIMED = 0.15  # radians between the optical axis and the one asked for
+STILL = 0.003  # metres, and radians, that a camera at rest moves by in five looks
 ELEVATIONS = ((min(grid.UPRIGHT) - 0.5) * grid.STEP, (max(grid.UPRIGHT) + 0.5) * grid.STEP)
 
 
@@ -26,7 +27,9 @@ class GridMover:
         self._robot, self._limits, self._check = robot, limits, check
         self._lock = threading.Lock()  # so that no viewpoint can follow another thread's `halt`
         self._start: np.ndarray | None = None
-        self._centre, self._cell = np.zeros(3), np.zeros(2)
+        self._centre = np.zeros(3)
+        self._radius = 0.0
+        self._cell = np.zeros(2)  # azimuth and elevation
         self._travelling = False
         self.names: Sequence[str] = list(grid.MOVES)
         self.destinations: Sequence[np.ndarray | None] = [None] * len(self.names)
@@ -39,30 +42,61 @@ class GridMover:
         return grid.proprioception(angles[:1], angles[-2:][:1], angles[-1:])[0]
 
     def plan(self, target: Target, camera: np.ndarray) -> None:
-        limits, position = self._limits, camera[:3, 3]
         if self._start is None:
-            self._start, self._centre, self._cell = position, target.centre, _angles(position, target.centre)
+            self._start = camera[:3, 3]
+            self._centre = target.centre
+            self._radius = math.dist(self._start, self._centre)
+            self._cell = _angles(self._start, self._centre)
             self.path.append(Pose.under(camera))
-        start, radius = self._start, math.dist(self._start, self._centre)
-        stand_off = max(target.radius, target.height / 2) + limits.stand_off
-
-        def destination(azimuth: float, elevation: float) -> np.ndarray | None:
-            point = self._centre + radius * grid.direction(azimuth, elevation)
-            inside = ((point >= limits.workspace_min) & (point <= limits.workspace_max)).all()
-            if inside and ELEVATIONS[0] <= elevation <= ELEVATIONS[1] and math.dist(start, point) <= limits.max_range:
-                return None if passes_within(target.centre[None], position, point, stand_off) else point
-            return None
-
-        self.destinations = [destination(*self._cell + np.multiply(step, grid.STEP)) for step in grid.MOVES.values()]
-        self.why_stuck = "" if any(p is not None for p in self.destinations) else "no viewpoint is in the workspace"
-        if not self._robot.can_reach():
-            self.destinations, self.why_stuck = [None] * len(self.names), "nothing subscribes to viewpoint"
+        self.destinations = [None] * len(self.names)
+        self.why_stuck = self._robot.why_unmovable()
+        if not self.why_stuck and not self._robot.can_reach():
+            self.why_stuck = "nothing subscribes to viewpoint"
+        if not self.why_stuck:
+            self.destinations = [self._destination(index, target) for index in range(len(self.names))]
+            if all(point is None for point in self.destinations):
+                self.why_stuck = "no viewpoint is in the workspace"
 
     def move(self, index: int, target: Target, camera: np.ndarray) -> float:
-        position, limits = self.destinations[index], self._limits
-        assert position is not None
-        self._cell = azimuth, elevation = _angles(position, self._centre)
-        goal = transform(position.tolist(), (0, elevation, azimuth + math.pi)) @ OPTICAL
+        cells = self._route(index)
+        self._cell = cells[-1]
+        for number, (azimuth, elevation) in enumerate(cells, 1):
+            position = self._position(azimuth, elevation)
+            goal = transform(position.tolist(), (0, elevation, azimuth + math.pi)) @ OPTICAL
+            camera = self._travel(camera, goal, to_rest=number == len(cells))
+        self._travelling = False
+        return self._robot.stamp() + SETTLING
+
+    def _route(self, index: int) -> np.ndarray:
+        """The azimuths and elevations [N, 2] of a move's viewpoints, along the sphere and within `max_step`."""
+        turn = np.multiply(grid.MOVES[self.names[index]], grid.STEP)
+        # The next one is sent when the camera is within its tolerance of the last.
+        step = max(self._limits.max_step - self._limits.arrival_tolerance, self._limits.max_step / 2)
+        count = math.ceil(self._radius * np.linalg.norm(turn) / step)
+        return np.linspace(self._cell, self._cell + turn, count + 1)[1:]
+
+    def _position(self, azimuth: float, elevation: float) -> np.ndarray:
+        return self._centre + self._radius * grid.direction(azimuth, elevation)
+
+    def _destination(self, index: int, target: Target) -> np.ndarray | None:
+        assert self._start is not None
+        limits = self._limits
+        cells = self._route(index)
+        points = np.array([self._position(*cell) for cell in cells])
+        inside = ((points >= limits.workspace_min) & (points <= limits.workspace_max)).all()
+        upright = ELEVATIONS[0] <= cells[-1, 1] <= ELEVATIONS[1]
+        if not (inside and upright) or math.dist(self._start, points[-1]) > limits.max_range:
+            return None
+        stand_off = max(target.radius, target.height / 2) + limits.stand_off
+        legs = pairwise([self._position(*self._cell), *points])
+        return None if any(passes_within(target.centre[None], *leg, stand_off) for leg in legs) else points[-1]
+
+    def _travel(self, camera: np.ndarray, goal: np.ndarray, to_rest: bool) -> np.ndarray:
+        """Send one viewpoint, and return the camera's pose once it is there."""
+        limits = self._limits
+        self._robot.require_fresh()
+        if math.dist(self._robot.camera()[:3, 3], goal[:3, 3]) > limits.max_step + limits.arrival_tolerance:
+            raise Stopped(Outcome.BLOCKED, "something else has moved the camera, over max_step from its next viewpoint")
         with self._lock:
             self._check()
             self._travelling = True
@@ -76,11 +110,11 @@ class GridMover:
             self.path.append(Pose.under(now))
             recent.append(now)
             aimed = now[:3, 2] @ goal[:3, 2] > math.cos(AIMED)
-            still = np.abs(now - recent[0]).max() < 0.003
-            if aimed and still and math.dist(now[:3, 3], position) < limits.arrival_tolerance:
+            there = math.dist(now[:3, 3], goal[:3, 3]) < limits.arrival_tolerance
+            still = np.abs(now - recent[0]).max() < STILL
+            if aimed and there and (still or not to_rest):
                 break
-        self._travelling = False
-        return self._robot.stamp() + SETTLING
+        return now
 
     def halt(self) -> None:
         """Asks for the pose that the camera has. If that is unknown, the last viewpoint stands."""

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, Quaternion, Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped, Quaternion
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.publisher import Publisher
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from transforms3d.quaternions import mat2quat
@@ -14,8 +13,9 @@ from transforms3d.quaternions import mat2quat
 from active_recognition_ros.geometry import Body
 from active_recognition_ros.ros.clock import GoalClock
 from active_recognition_ros.ros.mounts import Mounts
+from active_recognition_ros.ros.velocity import VelocityTopic
 from owod_ros.ros.decoding import encode
-from owod_ros.ros.inputs import STEADY, Topic
+from owod_ros.ros.inputs import Topic
 from owod_ros.ros.messages import to_point
 from owod_ros.ros.node import to_stamp
 from second_look.srv import Teach
@@ -27,12 +27,10 @@ class Commands:
         self._trajectory = node.create_publisher(JointTrajectory, "head_trajectory", 1)
         self._viewpoint = node.create_publisher(PoseStamped, "viewpoint", 1)
         self._teach = node.create_client(Teach, "teach")
-        self._velocity: Publisher | None = None
-        if mounts.odometry:
-            node.create_timer(0.25, self._match_velocity_type, clock=STEADY)
+        self._velocity = VelocityTopic(node) if mounts.odometry else None
 
     def can_drive(self) -> bool:
-        return self._velocity is not None and self._velocity.get_subscription_count() > 0
+        return self._velocity is not None and self._velocity.has_base
 
     def can_aim(self) -> bool:
         return self._trajectory.get_subscription_count() > 0
@@ -43,9 +41,7 @@ class Commands:
     def drive(self, linear: float, angular: float) -> None:
         odometry = self._mounts.odometry
         assert self._velocity is not None and odometry is not None
-        command = TwistStamped(header=self._header(odometry, odometry.latest.child_frame_id))
-        command.twist.linear.x, command.twist.angular.z = linear, angular
-        self._velocity.publish(command if self._velocity.msg_type is TwistStamped else command.twist)
+        self._velocity.publish(linear, angular, self._header(odometry, odometry.latest.child_frame_id))
 
     def aim_head(self, pan: float, tilt: float, seconds: float) -> None:
         assert self._mounts.head is not None
@@ -67,16 +63,14 @@ class Commands:
             return lambda: (False, f"no detector offers {self._teach.service_name}")
         images, boxes = [encode(rgb, Header()) for rgb, _ in views], np.ravel([box for _, box in views]).tolist()
         future = self._teach.call_async(Teach.Request(label=label, images=images, boxes=boxes))
-        return lambda: (future.result().success, future.result().message) if future.done() else None
+
+        def poll() -> tuple[bool, str] | None:
+            if future.done():
+                return future.result().success, future.result().message
+            return None if self._teach.service_is_ready() else (False, "the detector has gone")
+
+        return poll
 
     def _header(self, reading: Topic, frame: str) -> Header:
         """Stamped by the robot's clock, as a `reading` shows it: a base ignores commands that seem old."""
         return Header(stamp=to_stamp(max(self._clock.now() - (reading.delay or 0), 0)), frame_id=frame)
-
-    def _match_velocity_type(self) -> None:
-        """Bases take Twist or TwistStamped, so the publisher is made once a subscriber shows which."""
-        if self._velocity is None:
-            subscribers = self._node.get_subscriptions_info_by_topic(self._node.resolve_topic_name("cmd_vel"))
-            if subscribers:
-                stamped = subscribers[0].topic_type.endswith("TwistStamped")
-                self._velocity = self._node.create_publisher(TwistStamped if stamped else Twist, "cmd_vel", 10)

@@ -20,6 +20,7 @@ from active_recognition_ros.robot.goal import Report
 from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.mounts import to_pose
 from active_recognition_ros.ros.processes import Sandbox
+from active_recognition_ros.sim.robots import ROBOTS
 from active_recognition_ros.sim.rooms import Room
 from active_recognition_ros.story import Look, Moment, Story
 from owod_ros.ros.decoding import decode_colour
@@ -48,7 +49,7 @@ def run_demo(
         # On the simulator's own clock, a busy computer only slows the demo down.
         sandbox.start("sim_bridge", {"scene": str(scene), "simulator": simulator, "clock_speed": 1.0})
         sandbox.start("detector", {"classes": list(classes), "threshold": THRESHOLD, "use_sim_time": True})
-        sandbox.start("recognizer", {"use_sim_time": True})
+        sandbox.start("recognizer", {"use_sim_time": True, **ROBOTS["wheeled"].description()})
         recorder, client = Recorder(sandbox), ActionClient(sandbox.node, Recognize, "recognize")
         story, reset = recorder.story, sandbox.node.create_client(Trigger, "sim_bridge/reset")
 

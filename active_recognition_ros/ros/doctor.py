@@ -3,185 +3,197 @@
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rclpy
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
-from nav_msgs.msg import Odometry
 from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
-from rclpy.time import Time
 from rclpy.validate_namespace import validate_namespace
 from rclpy.validate_topic_name import validate_topic_name
-from sensor_msgs.msg import Image, JointState, LaserScan
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from active_recognition_ros.robot.interface import Stopped
+from active_recognition_ros.robot.limits import MOTIONS
+from active_recognition_ros.ros.description import Description, RecognizerSettings
+from active_recognition_ros.ros.doctor_base import BaseChecks
+from active_recognition_ros.ros.doctor_camera import CameraChecks
+from active_recognition_ros.ros.findings import OK, WARNING, Finding, check_input
+from active_recognition_ros.ros.mounts import Mounts
 from owod_ros.errors import InputError
-from owod_ros.ros.calibration import HAS_TF, to_matrix
-from owod_ros.ros.decoding import decode_colour, decode_depth, encoding_of, size_of
-from owod_ros.ros.health import explain_clock, explain_silence, is_best_effort
-from owod_ros.ros.inputs import DEPTH_SKEW, Camera, Topic, type_name
-
-OK, WARNING, ERROR = "ok", "warning", "error"  # a warning costs a feature, and an error leaves nothing that works
-LARGE = 500_000  # bytes: Fast DDS's default shared-memory segment
+from owod_ros.ros.health import explain_clock
+from owod_ros.ros.inputs import Topic, type_name
+from owod_ros.ros.node import ModelSettings, declare, see_whole_graph
+from owod_ros.ros.parameter_names import refuse_unknown
 
 
-class Finding(NamedTuple):
-    level: str
-    check: str
-    message: str
+@dataclass(frozen=True)
+class Setup:
+    """What the launch file would be given."""
+
+    topics: Mapping[str, str]  # remappings
+    namespace: str
+    file: Path | None
+    parameters: Mapping[str, Any]  # the recognizer's, on top of the file's
+    is_turtlebot: bool
 
 
-def examine(
-    topics: Mapping[str, str], namespace: str, sim_time: bool, motion: str, head_joints: Sequence[str], seconds: float
-) -> list[Finding]:
-    """`topics` are remappings. `motion` is the recognizer's parameter."""
+@dataclass(frozen=True)
+class Examination:
+    findings: list[Finding]
+    policy: str  # as the nodes would load them
+    model: str
+
+
+def examine(setup: Setup, seconds: float) -> Examination:
     context = rclpy.Context()
     try:
-        validate_namespace("/" + namespace.removeprefix("/"))
-        for topic in topics.values():
+        validate_namespace("/" + setup.namespace.removeprefix("/"))
+        for topic in setup.topics.values():
             validate_topic_name(topic)
-        arguments = [word for pair in topics.items() for word in ("-r", ":=".join(pair))]
+        arguments = [word for pair in setup.topics.items() for word in ("-r", ":=".join(pair))]
+        see_whole_graph()
         rclpy.init(args=["--ros-args", *arguments], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        description, policy, sim_time = _read_recognizer(setup, context)
+        model = _read_model(setup, context)
         clock = [Parameter("use_sim_time", value=sim_time)]
-        node = Node("second_look_doctor", context=context, namespace=namespace, parameter_overrides=clock)
-        doctor, executor = Doctor(node, motion, head_joints), SingleThreadedExecutor(context=context)
+        node = Node("second_look_doctor", context=context, namespace=setup.namespace, parameter_overrides=clock)
+        doctor = Doctor(node, description, setup.is_turtlebot)
+        executor = SingleThreadedExecutor(context=context)
         executor.add_node(node)
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             executor.spin_once(timeout_sec=0.05)
         findings = list(doctor.findings())
         node.destroy_node()
-        return findings
+        return Examination(findings, policy, model)
     except NameValidationException as error:
         raise InputError(" ".join(str(error).replace("^", "").split())) from None
     finally:
         context.try_shutdown()
 
 
-class Doctor:
-    def __init__(self, node: Node, motion: str, head_joints: Sequence[str]) -> None:
-        self._node, self._motion, self._head_joints = node, motion, head_joints
-        self._arrivals: list[float] = []
-        self._joints: set[str] = set()
-        self._camera = Camera(node, 8, lambda _: self._arrivals.append(time.monotonic()))
-        self._scan = Topic(node, LaserScan, "scan")
-        self._pose = Topic(node, *((PoseStamped, "camera_pose") if motion == "wrist" else (Odometry, "odom")))
-        self._joint_states = Topic(node, JointState, "joint_states", callback=lambda m: self._joints.update(m.name))
-        self._tf = None
-        if HAS_TF:
-            import tf2_ros
+def _stand_in(name: str, setup: Setup, context: rclpy.Context, **options: Any) -> Node:
+    """A node of that name, which offers nothing, so that ROS itself decides what the file gives it."""
+    quiet = [Parameter("start_type_description_service", value=False)]
+    try:
+        return Node(
+            name,
+            context=context,
+            namespace=setup.namespace,
+            cli_args=_file_arguments(setup),
+            enable_rosout=False,
+            start_parameter_services=False,
+            parameter_overrides=[*quiet, *options.pop("parameter_overrides", [])],
+            **options,
+        )
+    except RuntimeError as error:  # rcl's parser
+        reason = str(error).partition("Error: ")[2].partition(", at ")[0] or str(error)
+        raise InputError(f"{setup.file}: not a parameter file: {' '.join(reason.split())}") from None
 
-            self._tf = tf2_ros.Buffer()
-            self._listener = tf2_ros.TransformListener(self._tf, node)
+
+def _file_arguments(setup: Setup) -> list[str]:
+    return ["--ros-args", "--params-file", str(setup.file)] if setup.file else []
+
+
+def _read_recognizer(setup: Setup, context: rclpy.Context) -> tuple[Description, str, bool]:
+    """Its robot, its policy, and whether it runs on simulated time. Raises what the node would at its start."""
+    overrides = [Parameter(name, value=value) for name, value in setup.parameters.items()]
+    node = _stand_in("recognizer", setup, context, parameter_overrides=overrides)
+    try:
+        declare(node, ModelSettings)
+        description = Description.declare(node)
+        policy = declare(node, RecognizerSettings).policy or MOTIONS[description.limits.motion]
+        refuse_unknown(node, _file_arguments(setup))
+        return description, policy, node.get_parameter("use_sim_time").value
+    finally:
+        node.destroy_node()
+
+
+def _read_model(setup: Setup, context: rclpy.Context) -> str:
+    node = _stand_in("detector", setup, context, automatically_declare_parameters_from_overrides=True)
+    model = node.get_parameter_or("model").value
+    node.destroy_node()
+    return str(model or "")
+
+
+class Doctor:
+    def __init__(self, node: Node, description: Description, is_turtlebot: bool) -> None:
+        self._node = node
+        self._description = description
+        self._motion = motion = description.limits.motion
+        self._joints: set[str] = set()
+        self._camera_checks = CameraChecks(node, is_turtlebot)
+        self._camera = camera = self._camera_checks.camera
+        sensors = description.sensors
+        self._mounts = mounts = Mounts(node, description.body, motion, sensors.base_frame, sensors.use_tf)
+        self._base = BaseChecks(node, description, mounts, camera, is_turtlebot) if motion == "base" else None
+        self._scan = self._base.scan if self._base else None
+        self._pose = mounts.odometry or mounts.wrist
+        self._joint_states = Topic(node, JointState, "joint_states", callback=lambda m: self._joints.update(m.name))
 
     def findings(self) -> Iterator[Finding]:
-        yield from self._check_camera()
-        if self._motion != "head":
-            yield from self._check_pose()
-        if self._motion == "base":
-            yield self._check_input("scan", self._scan, "the base then needs depth to drive, or it only turns")
+        scan_without_tf = bool(self._scan and self._scan.latest) and not self._mounts.uses_tf
+        reason = self._description.why_unmovable(scan_without_tf)
+        yield Finding(WARNING, "robot", reason) if reason else Finding(OK, "robot", self._description.summary())
+        yield from self._camera_checks.findings()
+        if self._pose:
+            yield check_input("pose", self._pose, "goals then answer from where the camera is")
+            yield from self._check_mounts()
+        if self._base:
+            yield from self._base.findings()
             yield self._check_output("velocity", "cmd_vel", (Twist, TwistStamped), "the base cannot be moved")
         if self._motion == "wrist":
             yield self._check_output("viewpoint", "viewpoint", (PoseStamped,), "the camera cannot be moved")
         else:
             yield self._check_head()
         topics = (self._camera.image, self._camera.depth, self._pose, self._scan, self._joint_states)
-        skews = dict.fromkeys(filter(None, map(explain_clock, topics)))
+        skews = dict.fromkeys(filter(None, (explain_clock(topic) for topic in topics if topic)))
         yield from (Finding(WARNING, "clock", skew) for skew in skews)
         if not skews and self._camera.image.latest:
             yield Finding(OK, "clock", "the stamps fit this machine's clock")
 
-    def _check_camera(self) -> Iterator[Finding]:
-        topic, image = self._camera.image, self._camera.image.latest
-        if image is None:
-            yield Finding(ERROR, "image", f"no frames on {topic.name}: {explain_silence(topic)}")
+    def _check_mounts(self) -> Iterator[Finding]:
+        odometry = self._mounts.odometry
+        if odometry is None or odometry.latest is None or self._camera.image.latest is None:
             return
-        try:
-            decode_colour(image)
-        except InputError as error:
-            yield Finding(ERROR, "image", f"{topic.name}: {error}")
+        if not self._mounts.uses_tf:
+            yield Finding(OK, "mount", "TF is not used, so the poses come from camera_mount and scan_mount")
             return
-        rate = (len(self._arrivals) - 1) / max(self._arrivals[-1] - self._arrivals[0], 1e-3)
-        facts = "{}: {}x{} {}, {:.1f} frames a second".format(topic.name, *size_of(image), encoding_of(image), rate)
-        if rate < 1:
-            yield Finding(WARNING, "image", f"{facts}; raise the rate, or the recognizer's camera_timeout")
-        else:
-            yield Finding(OK, "image", facts)
-        for large in (topic, self._camera.depth):
-            if isinstance(large.latest, Image) and len(large.latest.data) > LARGE and is_best_effort(large):
-                advice = "make the publisher reliable, give it large_images.xml, or use its compressed topic"
-                yield Finding(WARNING, "qos", f"{large.name} is best-effort, which loses large frames; {advice}")
-            elif large.latest:
-                yield Finding(OK, "qos", f"{large.name} is {'best-effort' if is_best_effort(large) else 'reliable'}")
-        try:
-            lens = self._camera.intrinsics(image)
-            view = math.degrees(2 * math.atan(lens.width / 2 / lens.fx))
-            yield Finding(OK, "camera_info", f"{self._camera.info.name}: {view:.0f} degrees wide")
-        except InputError as error:
-            advice = "calibrate the camera" if self._camera.info.latest else explain_silence(self._camera.info)
-            yield Finding(WARNING, "camera_info", f"no positions and no moves: {error}: {advice}")
-            return
-        yield self._check_depth(image)
-
-    def _check_depth(self, image: Any) -> Finding:
-        topic = self._camera.depth
-        if (depth := topic.latest) is None:
-            return self._check_input("depth", topic, "detections then have no position")
-        try:
-            decode_depth(depth)
-            metres = self._camera.register(image, depth)[0]
-        except InputError as error:
-            return Finding(WARNING, "depth", str(error))
-        if not any(self._camera.depth_of(held) for held in self._camera.image.history):
-            return Finding(WARNING, "depth", f"{topic.name} is stamped over {DEPTH_SKEW} s from every image")
-        readings = metres[np.isfinite(metres)]
-        if not len(readings):
-            return Finding(WARNING, "depth", f"{topic.name} has only holes; is the camera covered, or too near?")
-        facts = f"{topic.name}: {encoding_of(depth)}, {len(readings) / metres.size:.0%} valid"
-        if (median := np.median(readings)) > 100:
-            return Finding(WARNING, "depth", f"{facts}, at {median:.0f} m; 32FC1 must be metres, and not millimetres")
-        return Finding(OK, "depth", f"{facts}, median {median:.1f} m")
-
-    def _check_pose(self) -> Iterator[Finding]:
-        yield self._check_input("pose", self._pose, "goals then answer from where the camera is")
-        if self._pose.latest is None or self._camera.image.latest is None or self._motion == "wrist":
-            return
-        if self._tf is None:
-            yield Finding(OK, "mount", "tf2 is not installed, so camera_mount and scan_mount must be set")
-            return
-        world = self._pose.latest.header.frame_id
         for topic in (self._camera.image, self._scan):
-            if topic.latest is None:
+            if topic is None or topic.latest is None:
                 continue
             frame = topic.latest.header.frame_id
-            if not (frame and world and self._tf.can_transform(world, frame, Time())):
+            try:
+                newest = self._mounts.newest_from_tf(frame)
+            except Stopped:
                 advice = "publish it, or set use_tf to false and give the mounts"
+                world = self._mounts.fixed_frame
                 yield Finding(WARNING, "mount", f"TF has no transform from {frame!r} to {world!r}; {advice}")
-            elif topic is self._camera.image:
-                found = self._tf.lookup_transform(world, frame, Time()).transform
-                yield check_orientation(frame, to_matrix(found.translation, found.rotation))
+            else:
+                if newest and topic is self._camera.image:
+                    yield check_orientation(frame, newest[1])
 
     def _check_head(self) -> Finding:
-        if missing := [joint for joint in self._head_joints if joint not in self._joints]:
+        if missing := [joint for joint in self._description.body.head_joints if joint not in self._joints]:
             heard = f"it has {', '.join(sorted(self._joints))}" if self._joints else "nothing has come on it"
             text = f"{self._joint_states.name} lacks {', '.join(missing)}: {heard}; if there is a head, set head_joints"
             return Finding(WARNING if self._motion == "head" else OK, "head", text)
         return self._check_output("head", "head_trajectory", (JointTrajectory,), "the head cannot be moved")
 
-    def _check_input(self, check: str, topic: Topic, cost: str) -> Finding:
-        if topic.latest is None:
-            return Finding(WARNING, check, f"nothing on {topic.name}, and {cost}: {explain_silence(topic)}")
-        return Finding(OK, check, f"{topic.name}, in the frame {topic.latest.header.frame_id!r}")
-
     def _check_output(self, check: str, name: str, kinds: Sequence[type], cost: str) -> Finding:
         node, wanted = self._node, set(map(type_name, kinds))
         name = node.resolve_topic_name(name)
-        taken = {info.topic_type for info in node.get_subscriptions_info_by_topic(name)}
+        # A running recognizer listens to cmd_vel too, for the commands of others.
+        readers = [info for info in node.get_subscriptions_info_by_topic(name) if info.node_name != "recognizer"]
+        taken = {info.topic_type for info in readers}
         if len(taken) == 1 and taken <= wanted:
             return Finding(OK, check, f"{name} takes {taken.pop()}")
         if taken:

@@ -13,11 +13,14 @@ from owod_ros.detection.drawing import KNOWN_COLOUR, UNKNOWN_COLOUR
 from owod_ros.ros.messages import to_point
 
 
-def to_markers(mission: Mission, header: Header) -> MarkerArray:
+def to_markers(mission: Mission, header: Header, origin: np.ndarray) -> MarkerArray:
+    """`origin` [3] is where the origin of the goal's positions is in the header's frame."""
+
     def marker(name: str, kind: int, size: float, colour: Sequence[int], points: Iterable[np.ndarray | None]) -> Marker:
         red, green, blue = (value / 255 for value in colour)
         made = Marker(header=header, ns=name, type=kind, color=ColorRGBA(r=red, g=green, b=blue, a=0.8))
         made.scale, made.points = Vector3(x=size, y=size, z=size), [to_point(p) for p in points if p is not None]
+        made.pose.position = to_point(origin)
         made.action = Marker.ADD if len(made.points) > (kind == Marker.LINE_STRIP) else Marker.DELETE
         return made
 

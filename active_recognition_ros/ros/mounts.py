@@ -6,25 +6,33 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
+from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import Header
 
-from active_recognition_ros.geometry import Body, Pose
-from active_recognition_ros.robot.interface import Outcome, Stopped
+from active_recognition_ros.geometry import Body, Pose, transform
+from active_recognition_ros.robot.interface import Outcome, Scan, Stopped, to_returns
 from owod_ros.ros.calibration import HAS_TF, to_matrix
-from owod_ros.ros.inputs import Topic
+from owod_ros.ros.inputs import REWIND, Topic
 from owod_ros.ros.node import to_seconds
 
 SKEW = 0.3  # seconds between a reading and the pose that is used for it
 HISTORY = 2000  # poses: enough for a detection that took many seconds
+FOOTPRINT = "base_footprint"  # on the floor, by REP 120
 
 
 def to_pose(odometry: Odometry) -> Pose:
     matrix = _finite(to_matrix(odometry.pose.pose.position, odometry.pose.pose.orientation), "the odometry's pose")
     return Pose(float(matrix[0, 3]), float(matrix[1, 3]), math.atan2(matrix[1, 0], matrix[0, 0]))
+
+
+def to_scan(scan: LaserScan, mounts: "Mounts") -> Scan:
+    ranges = to_returns(scan.ranges, scan.range_min, scan.range_max)
+    angles = scan.angle_min + scan.angle_increment * np.arange(len(ranges))
+    return Scan(to_seconds(scan.header.stamp), angles, ranges, mounts.laser(scan.header))
 
 
 def _finite(values: np.ndarray, name: str) -> np.ndarray:
@@ -34,15 +42,22 @@ def _finite(values: np.ndarray, name: str) -> np.ndarray:
 
 
 class HeadTopic(Topic):
-    """Keeps only the joint states that hold the head, since wheels and arms share the topic."""
+    """Keeps only the head's joints, since wheels and arms share the topic. Each may come in a message of its own."""
 
     def __init__(self, node: Node, body: Body) -> None:
         self._joints, self.signs = body.head_joints, np.where(body.head_reversed, -1, 1)
+        self._readings: dict[str, tuple[Header, float]] = {}
         super().__init__(node, JointState, "joint_states", HISTORY)
 
     def receive(self, message: JointState) -> None:
-        if set(self._joints) <= set(message.name[: len(message.position)]):
-            super().receive(message)
+        positions = dict(zip(message.name, message.position, strict=False))
+        news = {joint: (message.header, positions[joint]) for joint in self._joints if joint in positions}
+        self._readings |= news
+        if news and len(self._readings) == len(self._joints):
+            # It bears the older stamp, so that a joint which falls silent makes the head stale.
+            oldest = min((header for header, _ in self._readings.values()), key=lambda header: to_seconds(header.stamp))
+            angles = [angle for _, angle in self._readings.values()]
+            super().receive(JointState(header=oldest, name=list(self._readings), position=angles))
 
     def angles(self, message: JointState) -> np.ndarray:
         positions = [message.position[message.name.index(joint)] for joint in self._joints]
@@ -50,19 +65,41 @@ class HeadTopic(Topic):
 
 
 class Mounts:
-    """Poses are in the fixed frame. A topic that this kind of robot does not move by is None."""
+    """Poses are in the fixed frame, less `floor`. A topic that this kind of robot does not move by is None."""
 
     def __init__(self, node: Node, body: Body, motion: str, base_frame: str, use_tf: bool) -> None:
         self._body, self._base_frame = body, base_frame
         self.odometry = Topic(node, Odometry, "odom", HISTORY) if motion == "base" else None
         self.head = HeadTopic(node, body) if motion != "wrist" else None
         self.wrist = Topic(node, PoseStamped, "camera_pose", HISTORY) if motion == "wrist" else None
+        self.measured_floor = 0.0  # by depth, for TF that has no footprint
         self._tf = None
         if use_tf and HAS_TF:
             import tf2_ros
 
             self._tf = tf2_ros.Buffer(Duration(seconds=30))
             self._listener = tf2_ros.TransformListener(self._tf, node)
+            backwards = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-REWIND), on_clock_change=False)
+            self._on_jump = node.get_clock().create_jump_callback(backwards, post_callback=lambda _: self.rewind())
+
+    @property
+    def uses_tf(self) -> bool:
+        return self._tf is not None
+
+    @property
+    def floor(self) -> float:
+        """The floor's height in the odometry's frame. Many bases put that frame's origin at the height of an axle."""
+        footprint = self._footprint()
+        return self.measured_floor if footprint is None else footprint
+
+    @property
+    def needs_floor_measured(self) -> bool:
+        return self.uses_tf and self.odometry is not None and self._footprint() is None
+
+    def rewind(self) -> None:
+        """Time has started again, and tf2 would refuse all poses until it had caught up. Static ones are kept."""
+        if self._tf is not None:
+            self._tf.clear()
 
     @property
     def fixed_frame(self) -> str:
@@ -91,6 +128,15 @@ class Mounts:
         tf, stamps = self._tf, (Time(seconds=max(to_seconds(header.stamp) - age, 0)) for age in (0.1, 1.2))
         return tf is not None and not all(tf.can_transform(self.fixed_frame, header.frame_id, at) for at in stamps)
 
+    def _footprint(self) -> float | None:
+        if self._tf is None or self.odometry is None or self.odometry.latest is None:
+            return None
+        prefix, slash, _ = self.odometry.latest.child_frame_id.rpartition("/")
+        frame = prefix + slash + FOOTPRINT
+        if not self._tf.can_transform(self.fixed_frame, frame, Time()):
+            return None
+        return float(self._look_up(frame, Time())[1][2, 3])
+
     def _base(self, header: Header) -> np.ndarray:
         return to_pose(self._at(self.odometry, header)).matrix if self.odometry else np.eye(4)
 
@@ -118,7 +164,7 @@ class Mounts:
                 f"{header.frame_id} is stamped {lag:+.1f} s from its newest pose in TF; check the link and the clocks"
             )
             raise Stopped(Outcome.SENSOR_STALE, text)
-        return matrix
+        return transform((0, 0, -self.floor)) @ matrix
 
     def _look_up(self, frame: str, stamp: Time) -> tuple[float, np.ndarray]:
         import tf2_ros

@@ -21,7 +21,8 @@ MARGIN = 0.08  # seconds: less than encoding a view takes, and more than two top
 def time_pauses(depth: bool, moves: int, device: str) -> list[float]:
     """Seconds from the last sign of motion in the odometry and the joints to the next command, for each view."""
     with tempfile.TemporaryDirectory() as scratch, Sandbox(Path(scratch)) as sandbox:
-        stage = Stage(sandbox, chair_room(), Path(scratch), {"depth": depth}, {"device": device})
+        parameters = {"device": device, "laser_sees_all": not depth}
+        stage = Stage(sandbox, chair_room(), Path(scratch), {"depth": depth}, parameters)
         sandbox.start("detector", {"device": device})
         detections = Topic(sandbox.node, DetectionArray, "detections")
         stage.start_recognizer()

@@ -1,7 +1,7 @@
 """The `recognizer` node: the `recognize` action."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from os.path import expanduser
@@ -13,31 +13,24 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from visualization_msgs.msg import MarkerArray
 
-from active_recognition_ros.geometry import Body
 from active_recognition_ros.recognition.confidence import Answer
 from active_recognition_ros.recognition.recognizer import Recognizer
+from active_recognition_ros.robot.floor_map import FloorMap
 from active_recognition_ros.robot.goal import Goal, Report
 from active_recognition_ros.robot.interface import Outcome
-from active_recognition_ros.robot.limits import MOTIONS, Limits
+from active_recognition_ros.robot.limits import MOTIONS
 from active_recognition_ros.robot.mission import Mission
+from active_recognition_ros.ros.description import Description, RecognizerSettings
 from active_recognition_ros.ros.markers import to_markers
-from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
+from active_recognition_ros.ros.ros_robot import RosRobot
 from owod_ros.errors import InputError
 from owod_ros.ros.inputs import STEADY
 from owod_ros.ros.messages import to_point
 from owod_ros.ros.node import ModelNode, declare, offload, run_node, to_seconds
-from owod_ros.settings import setting
 from second_look.action import Recognize
 from second_look.msg import Hypothesis
 
 RESULTS_KEPT = 60  # seconds: each status message lists every goal that is kept, and each client reads them all
-
-
-@dataclass(frozen=True)
-class RecognizerSettings:
-    policy: str = setting("", "A shipped policy's name, or a folder made by `train policy`. Default: by `motion`.")
-    strategy: str = setting("learned", "How moves are chosen.", choices=("learned", "scripted", "random"))
-    episodes: str = setting("", "A folder in which to save each episode. Default: none is saved.")
 
 
 class RecognizerNode(ModelNode):
@@ -46,8 +39,11 @@ class RecognizerNode(ModelNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("recognizer", **options)
         self._settings = declare(self, RecognizerSettings)
-        self._body, self._limits = declare(self, Body), declare(self, Limits)
-        self._robot = RosRobot(self, self._body, self._limits.motion, declare(self, SensorSettings))
+        self._description = Description.declare(self)
+        self._body = self._description.body
+        self._limits = self._description.limits
+        self._robot = RosRobot(self, self._description)
+        self._floor = FloorMap(self._body)
         self._recognizer: Recognizer | None = None
         self._missions: dict[bytes, Mission] = {}
         self._worker = ThreadPoolExecutor(1)
@@ -58,6 +54,10 @@ class RecognizerNode(ModelNode):
         self._watchdog = self.create_timer(0.02, self._watch, clock=STEADY, autostart=False)
 
     def load(self) -> None:
+        if self._description.why_unmovable():
+            self.get_logger().warning(self._description.summary())
+        else:
+            self.get_logger().info(self._description.summary())
         torch.set_num_threads(1)  # the policy is tiny; the encoder has its own threads
         if self._settings.episodes:
             try:
@@ -102,13 +102,13 @@ class RecognizerNode(ModelNode):
 
     def _publish_markers(self) -> None:
         if self._newest and self._markers.get_subscription_count():
-            self._markers.publish(to_markers(self._newest, self._robot.fixed_header))
+            self._markers.publish(to_markers(self._newest, self._robot.fixed_header, self._robot.fixed_origin))
 
     def _accept(self, handle: ServerGoalHandle) -> None:
         assert self._recognizer is not None
         self._interrupt_all("a new goal took over")
         goal = _to_goal(handle.request)
-        self._newest = Mission(goal, self._robot, self._recognizer, self._body, self._limits)
+        self._newest = Mission(goal, self._robot, self._recognizer, self._body, self._limits, self._floor)
         self._missions[_key(handle)] = self._newest
         self._watchdog.reset()
         handle.execute()
@@ -160,7 +160,8 @@ class RecognizerNode(ModelNode):
             result.top, result.confidence = _hypotheses(report.answer), report.answer.confidence
             result.label = report.answer.label if report.outcome == Outcome.CONFIDENT else ""
         if report.position is not None:
-            result.has_position, result.position.point = True, to_point(report.position)
+            result.has_position = True
+            result.position.point = to_point(report.position + self._robot.fixed_origin)
             result.position.header = self._robot.fixed_header
         return result
 

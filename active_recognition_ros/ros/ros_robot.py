@@ -1,7 +1,8 @@
 """The `Robot` interface over ROS topics. The executor fills the histories, and the goal's thread reads them."""
 
+import math
 import time
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,40 +10,41 @@ from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 
-from active_recognition_ros.geometry import Body, Pose
+from active_recognition_ros.geometry import Pose, transform
+from active_recognition_ros.robot.depth_view import DepthView
+from active_recognition_ros.robot.floor_level import measure_floor
 from active_recognition_ros.robot.interface import Depth, Frame, Outcome, Scan, Sighting, Stopped
 from active_recognition_ros.ros.clock import GoalClock
 from active_recognition_ros.ros.commands import Commands
-from active_recognition_ros.ros.mounts import Mounts, to_pose
+from active_recognition_ros.ros.description import Description
+from active_recognition_ros.ros.hazard_reports import HazardReports
+from active_recognition_ros.ros.mounts import Mounts, to_pose, to_scan
 from owod_ros.errors import InputError
 from owod_ros.ros.calibration import to_matrix
 from owod_ros.ros.decoding import AnyImage, decode_colour
 from owod_ros.ros.health import explain_clock, explain_silence
 from owod_ros.ros.inputs import Camera, Topic
 from owod_ros.ros.node import to_seconds, to_stamp
-from owod_ros.settings import setting
 from second_look.msg import DetectionArray
 
 SAME_IMAGE = 0.05  # seconds
 DISCOVERY = 3.0  # seconds that the first goal may wait for the topics to connect
-
-
-@dataclass(frozen=True)
-class SensorSettings:
-    sensor_timeout: float = setting(0.5, "Seconds after which odometry, a scan or a pose is stale.", 0.05, 5.0)
-    camera_timeout: float = setting(1.5, "Seconds after which the image or the depth is stale.", 0.1, 10.0)
-    use_tf: bool = setting(True, "Take the sensors' poses from TF where tf2 is installed, and not from the mounts.")
-    base_frame: str = setting("base_link", "The fixed frame of a head, or of a wrist with no `camera_pose`; z is up.")
+NEARER = 0.6  # of the range at which the floor was last measured, from which it is measured again
 
 
 class RosRobot(Commands):
-    def __init__(self, node: Node, body: Body, motion: str, settings: SensorSettings) -> None:
-        mounts = Mounts(node, body, motion, settings.base_frame, settings.use_tf)
-        super().__init__(node, body, mounts, GoalClock(node))
+    def __init__(self, node: Node, description: Description) -> None:
+        motion = description.limits.motion
+        self._description = description
+        self._settings = settings = description.sensors
+        mounts = Mounts(node, description.body, motion, settings.base_frame, settings.use_tf)
+        super().__init__(node, description.body, mounts, GoalClock(node))
         self.seconds, self.sleep = self._clock.seconds, self._clock.sleep
-        self._settings = settings
-        self._camera = Camera(node, keep_images=32)
+        self._camera = Camera(node, keep_images=32, on_image=self._notice_rewind)
         self._scan = Topic(node, LaserScan, "scan") if motion == "base" else None
+        self._hazards = HazardReports(node) if motion == "base" else None
+        self._image_rewinds = 0
+        self._floor_range = math.inf
         self._detections = Topic(node, DetectionArray, "detections")
         sensors = (self._camera.image, self._camera.depth, self._scan, mounts.odometry, mounts.head, mounts.wrist)
         self._sensors = [topic for topic in sensors if topic]
@@ -56,6 +58,11 @@ class RosRobot(Commands):
         return header
 
     @property
+    def fixed_origin(self) -> np.ndarray:
+        """Where the origin of a goal's positions is in the fixed frame: on the floor."""
+        return np.array([0, 0, self._mounts.floor])
+
+    @property
     def clock_trouble(self) -> str:
         return explain_clock(self._mounts.odometry or self._camera.image) or explain_clock(self._camera.image)
 
@@ -64,11 +71,22 @@ class RosRobot(Commands):
         while time.monotonic() < deadline and (self._camera.image.latest is None or self._is_connecting()):
             time.sleep(0.02)
         self._rewinds = {topic: topic.rewinds for topic in self._sensors}
+        for watch in (self._velocity, self._hazards):
+            if watch:
+                watch.begin()
 
     def stamp(self) -> float:
         return to_seconds(self._fresh(self._camera.image).header.stamp)
 
+    def why_unmovable(self) -> str:
+        scan_without_tf = bool(self._scan and self._scan.latest) and not self._mounts.uses_tf
+        return self._description.why_unmovable(scan_without_tf) or (self._hazards.why_unread if self._hazards else "")
+
     def require_fresh(self) -> None:
+        if self._velocity and self._velocity.is_taken_over:
+            raise Stopped(Outcome.PREEMPTED, f"another publisher sent a command on {self._velocity.name}")
+        if self._hazards and self._hazards.found:
+            raise Stopped(Outcome.BLOCKED, f"the base reports {self._hazards.found}")
         stamps = [to_seconds(self._fresh(topic).header.stamp) for topic in self._sensors if topic.latest]
         newest = self._mounts.newest_from_tf(self._fresh(self._camera.image).header.frame_id)
         if newest and max(stamps) - newest[0] > self._settings.sensor_timeout:
@@ -96,13 +114,7 @@ class RosRobot(Commands):
     def scan(self) -> Scan | None:
         if self._scan is None or self._scan.latest is None:
             return None
-        scan = self._current(self._scan)
-        ranges = np.array(scan.ranges, float)
-        ranges[ranges > scan.range_max] = np.inf
-        ranges[ranges == -np.inf] = scan.range_min  # REP 117: too close to measure
-        ranges[(ranges < scan.range_min) | (ranges == 0)] = np.nan
-        angles = scan.angle_min + scan.angle_increment * np.arange(len(ranges))
-        return Scan(to_seconds(scan.header.stamp), angles, ranges, self._mounts.laser(scan.header))
+        return to_scan(self._current(self._scan), self._mounts)
 
     def depth(self) -> Depth | None:
         if self._camera.depth.latest is None:
@@ -117,7 +129,8 @@ class RosRobot(Commands):
 
     def sighting(self) -> Sighting | None:
         self._fresh(self._camera.image)
-        if (message := self._detections.latest) is None:
+        message = self._detections.latest
+        if message is None or not self._node.count_publishers(self._detections.name):
             return None
         ids, boxes, known, scores = (
             np.array([getattr(detection, name) for detection in message.detections])
@@ -142,8 +155,9 @@ class RosRobot(Commands):
             self._node.get_logger().warning(f"{self._camera.image.name}: {error}", throttle_duration_sec=5)
             return None
         try:
-            camera, lens = self._mounts.camera(image.header), self._camera.intrinsics(image)
-            return Frame(rgb, camera, lens, self._register(image, depth) if depth else None)
+            lens = self._camera.intrinsics(image)
+            registered = self._register(image, depth) if depth else None  # first, since it may move the floor
+            return Frame(rgb, self._mounts.camera(image.header), lens, registered)
         except (Stopped, InputError) as error:  # a camera with no pose can still answer from where it is
             return Frame(rgb, why_unplaced=str(error))
 
@@ -151,7 +165,14 @@ class RosRobot(Commands):
         """Before the first goal only, since a topic may stay silent for good."""
         unheard = any(topic.latest is None and self._node.count_publishers(topic.name) for topic in self._sensors)
         unheard |= self._mounts.awaits_tf(self._camera.image.latest.header)
-        return not self._rewinds and (unheard or bool(self._node.count_subscribers("cmd_vel")) > self.can_drive())
+        unheard |= self._velocity is not None and self._velocity.is_connecting
+        return unheard and not self._rewinds
+
+    def _notice_rewind(self, _: AnyImage) -> None:
+        """As when a bag loops with no /clock."""
+        if self._camera.image.rewinds != self._image_rewinds:
+            self._image_rewinds = self._camera.image.rewinds
+            self._mounts.rewind()
 
     def _register(self, image: AnyImage, depth: AnyImage) -> Depth | None:
         try:
@@ -160,7 +181,17 @@ class RosRobot(Commands):
             self._node.get_logger().warning(str(error), throttle_duration_sec=30)
             return None
         camera = self._mounts.camera(Header(stamp=depth.header.stamp, frame_id=image.header.frame_id))
-        return Depth(to_seconds(depth.header.stamp), metres, intrinsics, camera)
+        registered = Depth(to_seconds(depth.header.stamp), metres, intrinsics, camera)
+        return self._levelled(registered) if self._mounts.needs_floor_measured else registered
+
+    def _levelled(self, depth: Depth) -> Depth:
+        """Measure the floor by this frame, if it shows the floor nearer than any before, and place the frame on it."""
+        in_odometry = transform(self.fixed_origin.tolist()) @ depth.camera
+        found = measure_floor(DepthView(replace(depth, camera=in_odometry)))
+        if found is None or found[1] > NEARER * self._floor_range:
+            return depth
+        self._mounts.measured_floor, self._floor_range = found
+        return replace(depth, camera=transform((-self.fixed_origin).tolist()) @ in_odometry)
 
     def _same_viewpoint(self, stamp: float, held: float) -> bool:
         if abs(held - stamp) <= SAME_IMAGE:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,8 @@ class BridgeSettings:
     stamped_velocity: bool = setting(False, "Take TwistStamped on cmd_vel, as turtlebot4 always does, and not Twist.")
     noise: float = setting(0.0, "Noise in the image, depth and scan; 1 is a typical sensor's.", 0.0, 10.0, live=True)
     odometry_drift: float = setting(0.0, "The fraction by which odometry misjudges a move.", 0.0, 0.5, live=True)
+    sluggishness: float = setting(0.0, "The base's lag, slip and slowness; 1 is a typical base's.", 0.0, 5.0, live=True)
+    faults: Sequence[str] = setting((), "The sensors' faults, by name.", live=True)
     clock_speed: float = setting(
         0.0, "0 follows the system clock. Above 0, /clock goes by fixed steps, at most this fast.", 0.0, 100.0
     )
@@ -99,7 +102,15 @@ class SimBridge(Node):
         simulator = open_simulator(settings.simulator, settings.scene, settings.scene_dataset)
         simulator.body, simulator.intrinsics = self._robot.body, self._robot.lens
         try:
-            return Rig(simulator, settings.seed, settings.noise, settings.odometry_drift)
+            return Rig(
+                simulator,
+                settings.seed,
+                settings.noise,
+                settings.odometry_drift,
+                settings.sluggishness,
+                settings.faults,
+                self._robot.nearest_depth,
+            )
         except InputError:
             simulator.close()
             raise

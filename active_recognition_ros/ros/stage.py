@@ -43,8 +43,11 @@ class Stage:
         bridge: Mapping[str, Any],
         recognizer: Mapping[str, Any],
         relayed: Sequence[str] = (),
+        described: bool = True,
     ) -> None:
-        self.sandbox, self._parameters, node = sandbox, recognizer, sandbox.node
+        """If it is `described`, the recognizer is given the simulated robot's size, on top of its parameters."""
+        self.sandbox = sandbox
+        node = sandbox.node
         self.until, self.result, self.client = sandbox.until, sandbox.result, sandbox.client
         self.commands: list[tuple[float, Twist]] = []  # with the times that they came, by the steady clock
         self.feedback: list[Recognize.Feedback] = []
@@ -53,6 +56,7 @@ class Stage:
         self.relayed_at: dict[str, float] = {}
         self.spoil: Callable[[Any], object] = lambda message: None
         self._model = model = ROBOTS[bridge.get("robot", "wheeled")]
+        self._parameters = {**(model.description() if described else {}), **recognizer}
         self._has_depth = model.depth and bridge.get("depth", True)
         self._remappings = dict(model.topics) | {name: f"relayed/{name}" for name in relayed}
         if "image" in relayed:  # it is looked for beside the image
@@ -66,6 +70,7 @@ class Stage:
         if model.base:
             kind = TwistStamped if bridge.get("stamped_velocity") or model.stamped_velocity else Twist
             node.create_subscription(kind, "cmd_vel", self._on_command, 100)
+            self.operator = node.create_publisher(kind, "cmd_vel", 1)  # for someone else who commands the base
         self.action = ActionClient(node, Recognize, "recognize")
 
     def start_recognizer(self, module: str = "") -> None:

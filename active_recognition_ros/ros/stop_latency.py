@@ -8,15 +8,16 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, Vector3
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from tqdm import tqdm
 
 from active_recognition_ros.robot.interface import Outcome
+from active_recognition_ros.ros.description import SensorSettings
 from active_recognition_ros.ros.processes import Sandbox
 from active_recognition_ros.ros.recognizer_node import RecognizerNode
-from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
+from active_recognition_ros.ros.ros_robot import RosRobot
 from active_recognition_ros.ros.stage import RELAYED, Stage, chair_room
 from owod_ros.ros.inputs import Topic
 from owod_ros.ros.node import run_node
@@ -27,12 +28,14 @@ EVENTS = {  # with the outcome and some words of the message that each must give
     "cancel": (Outcome.CANCELED, "canceled"),
     "a new goal": (Outcome.PREEMPTED, "new goal"),
     "deactivation": (Outcome.PREEMPTED, "deactivated"),
+    "another's command": (Outcome.PREEMPTED, "another publisher"),
     "an exception": (Outcome.ERROR, "planted"),
     **{event: (Outcome.SENSOR_STALE, f"relayed/{topic}") for event, topic in STALE.items()},
     "SIGINT": (Outcome.PREEMPTED, "shut down"),
     "SIGTERM": (Outcome.PREEMPTED, "shut down"),
 }
 TIMEOUTS = SensorSettings(1.5, 2.0, use_tf=False)  # long, so that on a busy machine only what is withheld goes stale
+SIDEWAYS = 0.01  # m/s: a command that is not zero, and that the simulated base ignores
 MODULE = "active_recognition_ros.ros.stop_latency"  # the recognizer, but with a fault that SIGUSR1 sets off
 
 
@@ -67,6 +70,8 @@ def stop_by(stage: Stage, event: str, timeouts: SensorSettings) -> tuple[float, 
         pending = stage.send(hold_still=True)
     elif event == "deactivation":
         pending = stage.change_state(Transition.TRANSITION_DEACTIVATE)
+    elif event == "another's command":
+        stage.operator.publish(Twist(linear=Vector3(y=SIDEWAYS)))
     elif event in STALE:
         stage.withheld.add(topic := STALE[event])
         started = stage.relayed_at[topic] + (timeouts.camera_timeout if topic == "image" else timeouts.sensor_timeout)

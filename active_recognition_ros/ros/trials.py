@@ -15,6 +15,7 @@ from active_recognition_ros.robot.goal import Report
 from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.ros.demo import to_report
 from active_recognition_ros.ros.processes import Sandbox
+from active_recognition_ros.sim.robots import ROBOTS
 from active_recognition_ros.sim.rooms import Room, furnish
 from owod_ros.ros.inputs import Topic
 from owod_ros.ros.messages import from_message
@@ -32,7 +33,7 @@ class Trials:
         furnish(0).save(self._scene)
         sandbox.start("sim_bridge", {"scene": str(self._scene), "clock_speed": clock_speed, "frame_rate": 4.0})
         sandbox.start("detector", {"use_sim_time": True, "threshold": THRESHOLD})
-        sandbox.start("recognizer", {"use_sim_time": True, "policy": policy})
+        sandbox.start("recognizer", {"use_sim_time": True, "policy": policy, **ROBOTS["wheeled"].description()})
         self._goals = ActionClient(node, Recognize, "recognize")
         self._reset = node.create_client(Trigger, "sim_bridge/reset")
         self._head = node.create_publisher(JointTrajectory, "head_trajectory", 1)

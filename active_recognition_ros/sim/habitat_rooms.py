@@ -13,6 +13,7 @@ from active_recognition_ros.sim.fittings import AMBIENT, HEADLIGHT, LIFT, LIGHTS
 from active_recognition_ros.sim.furniture import catalogue, load_parts
 from active_recognition_ros.sim.habitat_files import TO_HABITAT, Y_UP, SceneFiles
 from active_recognition_ros.sim.rooms import Item, Room
+from owod_ros.errors import InputError
 
 PLANKS_SIZE = 2.0  # metres that the floor's texture covers
 
@@ -24,6 +25,8 @@ def export_room(room: Room, folder: Path, names: Sequence[str] = ()) -> SceneFil
         (folder / name).write_text(json.dumps(content, indent=1))
         return folder / name
 
+    if room.drops:
+        raise InputError("drops: only the mujoco back end can cut them into the floor")
     folder.mkdir(parents=True, exist_ok=True)
     names = names or [catalogue()[item.piece].name for item in room.items]
     ids = {name: id_ for id_, name in enumerate(dict.fromkeys(names), 1)}

@@ -26,7 +26,9 @@ class MujocoSimulator(Simulator):
 
     def render(self) -> Rendering:
         (rgb, buffer), (near, far) = self._canvas.draw(self.camera_pose), DEPTH_RANGE
-        return Rendering(rgb, near * far / (near + buffer * (far - near)))
+        depth = near * far / (near + buffer * (far - near))
+        depth[buffer == 0] = np.nan  # nothing is drawn in a dark drop
+        return Rendering(rgb, depth)
 
     def instances(self) -> np.ndarray:
         (colours, _), view = self._canvas.draw(self.camera_pose, segments=True), self._canvas.view

@@ -7,8 +7,19 @@ import numpy as np
 from transforms3d.euler import euler2quat
 
 from active_recognition_ros.geometry import apply
-from active_recognition_ros.sim.fittings import AMBIENT, HEADLIGHT, LIFT, LIGHTS, STEP_HEIGHT, boxes, planks
-from active_recognition_ros.sim.floor_map import FloorMap
+from active_recognition_ros.sim.clearance_map import ClearanceMap
+from active_recognition_ros.sim.fittings import (
+    AMBIENT,
+    HEADLIGHT,
+    LIFT,
+    LIGHTS,
+    STEP_HEIGHT,
+    Box,
+    boxes,
+    floor_tiles,
+    pit,
+    planks,
+)
 from active_recognition_ros.sim.furniture import catalogue, load_parts
 from active_recognition_ros.sim.interface import DEPTH_RANGE
 from active_recognition_ros.sim.mujoco_drawing import add_camera, add_material, add_part, mujoco
@@ -20,7 +31,7 @@ class Scene:
     def __init__(self, room: Room, intrinsics: Intrinsics, robot_height: float) -> None:
         self._spec = mujoco.MjSpec()
         self._robot_height = robot_height
-        self.floor = FloorMap(-np.array(room.size) / 2, np.array(room.size) / 2)
+        self.floor = ClearanceMap(-np.array(room.size) / 2, np.array(room.size) / 2)
         self.floor.free[:] = 1
         self._add_camera_and_lights(intrinsics)
         self._add_fittings(room)
@@ -47,10 +58,20 @@ class Scene:
         world, shapes = self._spec.worldbody, mujoco.mjtGeom
         floor = add_material(self._spec, (1, 1, 1, 1), planks(room))
         floor.texrepeat, floor.texuniform = (1, 1), True
-        world.add_geom(type=shapes.mjGEOM_PLANE, size=(*np.array(room.size) / 2, 1), material=floor.name)
+        for centre, half in floor_tiles(room):
+            world.add_geom(type=shapes.mjGEOM_PLANE, pos=(*centre, 0), size=(*half, 1), material=floor.name)
         for box in boxes(room):
             orientation = euler2quat(0, 0, box.yaw)
             world.add_geom(type=shapes.mjGEOM_BOX, pos=box.centre, size=box.half, rgba=box.rgba, quat=orientation)
+            bottom = box.centre[2] - box.half[2]
+            top = box.centre[2] + box.half[2]
+            if top > STEP_HEIGHT and bottom < self._robot_height:
+                self._close_off(box)
+        for drop in room.drops:
+            self._close_off(pit(drop))
+
+    def _close_off(self, box: Box) -> None:
+        cv2.fillConvexPoly(self.floor.free, self.floor.cells(box.outline), 0)
 
     def _add_item(self, item: Item) -> None:
         body = self._spec.worldbody.add_body(pos=(item.x, item.y, item.z + LIFT), quat=euler2quat(0, 0, item.yaw))
@@ -60,5 +81,3 @@ class Scene:
             heights = triangles[..., 2]
             in_the_way = triangles[(heights.max(1) > STEP_HEIGHT) & (heights.min(1) < self._robot_height)]
             cv2.polylines(self.floor.free, list(self.floor.cells(in_the_way[..., :2])), True, 0)
-        if item.z:
-            cv2.fillConvexPoly(self.floor.free, self.floor.cells(item.outline), 0)

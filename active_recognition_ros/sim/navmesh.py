@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from active_recognition_ros.sim.floor_map import FloorMap
+from active_recognition_ros.sim.clearance_map import ClearanceMap
 
 UNEVEN = 0.12  # metres that a storey's floor may be off its height
 HEADROOM = 1.5  # metres; a surface nearer than this to a larger one is furniture
@@ -27,9 +27,9 @@ class Navmesh:
                 found.append(float(np.average(self._heights, weights=areas * self._on(levels[index]))))
         return sorted(found)
 
-    def floor_map(self, height: float) -> FloorMap:
+    def floor_map(self, height: float) -> ClearanceMap:
         triangles = self._triangles[self._on(height), :, :2]
-        floor = FloorMap(triangles.min((0, 1)) - 0.1, triangles.max((0, 1)) + 0.1)
+        floor = ClearanceMap(triangles.min((0, 1)) - 0.1, triangles.max((0, 1)) + 0.1)
         for triangle in floor.cells(triangles):
             cv2.fillConvexPoly(floor.free, triangle, 1)
         floor.measure()

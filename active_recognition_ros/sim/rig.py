@@ -1,13 +1,16 @@
 """A simulated robot as its driver sees it: commands that take time and expire, and imperfect sensors."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from transforms3d.axangles import axangle2mat
 from transforms3d.quaternions import mat2quat, quat2axangle
 
+from active_recognition_ros.sim.faults import Faults
 from active_recognition_ros.sim.interface import Rendering, Simulator
 from active_recognition_ros.sim.noise import Noise, Odometer
+from active_recognition_ros.sim.wheels import Wheels
 
 WATCHDOG = 0.5  # seconds without a command before the base stops
 LONGEST_STEP = 0.04  # seconds
@@ -15,9 +18,20 @@ ARM_SPEED, ARM_TURN_SPEED = 0.5, 1.5  # m/s, rad/s
 
 
 class Rig:
-    """Making one resets the simulator."""
+    """Making one resets the simulator. `Noise`, `Odometer`, `Wheels` and `Faults` describe its settings."""
 
-    def __init__(self, simulator: Simulator, seed: int, noise: float = 0.0, drift: float = 0.0) -> None:
+    def __init__(
+        self,
+        simulator: Simulator,
+        seed: int,
+        noise: float = 0.0,
+        drift: float = 0.0,
+        sluggishness: float = 0.0,
+        faults: Sequence[str] = (),
+        nearest_depth: float = 0.0,
+    ) -> None:
+        self.faults = Faults(faults, seed, nearest_depth)
+        self._wheels = Wheels(sluggishness, seed)
         simulator.reset(seed)
         self.simulator, self.odometer = simulator, Odometer(simulator.pose, drift, seed)
         self.head_goal = simulator.head
@@ -33,16 +47,24 @@ class Rig:
         steps = math.ceil(seconds / LONGEST_STEP)
         for _ in range(steps):
             command = self._command if self._silence < WATCHDOG else (0.0, 0.0)
-            self.odometer.add(*self.simulator.step(*command, self.head_goal, seconds / steps), seconds / steps)
-            self._silence += seconds / steps
+            self._step(command, seconds / steps)
         if self.viewpoint_goal is not None:
             self.simulator.viewpoint = _approach(self.simulator.camera_in_base, self.viewpoint_goal, seconds)
 
     def render(self) -> Rendering:
-        return self._noise.camera(self.simulator.render())
+        picture = self._noise.camera(self.simulator.render())
+        return Rendering(picture.rgb, self.faults.depth(picture.depth))
 
     def scan(self) -> np.ndarray:
-        return self._noise.scan(self.simulator.scan())
+        return self.faults.scan(self._noise.scan(self.simulator.scan()))
+
+    def _step(self, command: tuple[float, float], seconds: float) -> None:
+        """Odometry counts the wheels' turns, and so misses their slip."""
+        linear, angular = self._wheels.follow(command, seconds)
+        grip = self._wheels.grip
+        achieved, _ = self.simulator.step(linear * grip, angular * grip, self.head_goal, seconds)
+        self.odometer.add(linear if achieved else 0.0, angular, seconds)
+        self._silence += seconds
 
 
 def _approach(pose: np.ndarray, goal: np.ndarray, seconds: float) -> np.ndarray:

@@ -60,6 +60,26 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A plain box along the room's axes: a parcel on the floor, a shelf in the air, or a person's stand-in."""
+
+    x: float
+    y: float
+    z: float  # of its underside
+    size: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Drop:
+    """A pit along the room's axes. A dark one gives the depth camera no readings, as an unlit stairwell does."""
+
+    x: float
+    y: float
+    size: Sequence[float]  # width, length and how deep it is
+    dark: bool = False
+
+
+@dataclass(frozen=True)
 class Room:
     """A rectangle centred on the origin. The robot starts facing the first item."""
 
@@ -68,6 +88,8 @@ class Room:
     floor_colour: Sequence[float]
     items: Sequence[Item]
     start: Pose
+    blocks: Sequence[Block] = ()
+    drops: Sequence[Drop] = ()
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(asdict(self), indent=1))
@@ -94,6 +116,28 @@ def _read_room(typed: Any) -> Room:
         floor_colour=values.colour(typed.floor_colour, "floor_colour"),
         items=[_read_item(Item(**item), f"items[{index}]") for index, item in enumerate(typed.items)],
         start=Pose(*(values.number(value, f"start.{name}") for name, value in vars(start).items())),
+        blocks=tuple(_read_block(Block(**block), f"blocks[{index}]") for index, block in enumerate(typed.blocks)),
+        drops=tuple(_read_drop(Drop(**drop), f"drops[{index}]") for index, drop in enumerate(typed.drops)),
+    )
+
+
+def _read_block(typed: Block, name: str) -> Block:
+    return Block(
+        x=values.number(typed.x, f"{name}.x"),
+        y=values.number(typed.y, f"{name}.y"),
+        z=values.number(typed.z, f"{name}.z"),
+        size=values.lengths(typed.size, f"{name}.size", 3, LARGEST_ROOM),
+    )
+
+
+def _read_drop(typed: Drop, name: str) -> Drop:
+    if not isinstance(typed.dark, bool):
+        raise ValueError(f"{name}.dark is {typed.dark!r}, which is not true or false without quotes")
+    return Drop(
+        x=values.number(typed.x, f"{name}.x"),
+        y=values.number(typed.y, f"{name}.y"),
+        size=values.lengths(typed.size, f"{name}.size", 3, LARGEST_ROOM),
+        dark=typed.dark,
     )
 
 

@@ -11,7 +11,6 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import Field, dataclass, fields
-from difflib import get_close_matches
 from typing import Any, TypeVar
 
 import rclpy
@@ -24,6 +23,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from owod_ros.errors import InputError
+from owod_ros.ros.parameter_names import refuse_unknown
 from owod_ros.settings import coerce, setting
 
 Settings = TypeVar("Settings")
@@ -66,12 +66,13 @@ def _describe(spec: Field) -> ParameterDescriptor:
     return descriptor
 
 
-def _warn_of_unknown_parameters(node: Node) -> None:
-    """ROS ignores a misspelt name. It is no error, since one file may serve many nodes."""
-    declared = node.get_parameters_by_prefix("")
-    for name in node._parameter_overrides.keys() - declared.keys():  # rclpy has no public way to list them
-        for meant in get_close_matches(name, declared, 1, 0.8):
-            node.get_logger().warning(f"there is no parameter {name}, so it is ignored; did you mean {meant}?")
+def see_whole_graph() -> None:
+    """Call it before `rclpy.init`. A Fast DDS discovery server tells a plain client only of the topics that it uses.
+
+    We choose a topic's type by who else is on it, and a TurtleBot 4's set-up makes services plain clients.
+    """
+    if os.environ.get("ROS_DISCOVERY_SERVER"):
+        os.environ["ROS_SUPER_CLIENT"] = "TRUE"
 
 
 def to_seconds(stamp: Time) -> float:
@@ -167,12 +168,15 @@ def run_node(create: Callable[[], Node]) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("owod_ros").setLevel(logging.INFO)
     gc.freeze()  # a full collection over torch's modules would hold up every thread, and a stop, for up to 0.1 s
+    see_whole_graph()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = create()
-        _warn_of_unknown_parameters(node)
+        refuse_unknown(node, sys.argv)
         if isinstance(node, ModelNode) and node.model_settings.autostart:
             node.start()
+        elif isinstance(node, ModelNode):
+            node.get_logger().info("waiting for a lifecycle manager; give Nav2's a bond_timeout of 0.0")
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

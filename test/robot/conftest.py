@@ -9,7 +9,7 @@ from active_recognition_ros.robot.goal import Goal
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.robot.mission import Mission
 from active_recognition_ros.sim.robots import ROBOTS
-from second_look_training.bench.safety import SMALL
+from second_look_training.bench.safety import coarse
 from second_look_training.bench.simulated_robot import SimulatedRobot
 
 
@@ -17,10 +17,10 @@ from second_look_training.bench.simulated_robot import SimulatedRobot
 def make_robot(studio):
     with ExitStack() as stack:
 
-        def make(*items, kind="wheeled", scan=True, drift=0.0, start=None, **changes):
+        def make(*items, kind="wheeled", scan=True, drift=0.0, start=None, faults=(), **changes):
             room = studio.room(*items, **({"start": start} if start else {}))
-            model = replace(ROBOTS[kind], **{"lens": SMALL} | changes)
-            return stack.enter_context(SimulatedRobot(room, model, scan, drift=drift))
+            model = replace(coarse(ROBOTS[kind], 240), **changes)
+            return stack.enter_context(SimulatedRobot(room, model, scan, drift=drift, faults=faults))
 
         yield make
 
@@ -32,9 +32,9 @@ def robot(make_robot, studio):
 
 @pytest.fixture
 def run(recognizer):
-    def run_goal(robot, on_step=lambda step: None, limits=Limits(), recognizer=recognizer, **fields):  # noqa: B008
+    def run_goal(robot, on_step=lambda step: None, limits=Limits(), recognizer=recognizer, floor=None, **fields):  # noqa: B008
         defaults = {"labels": ["chair", "bed"], "target_box": robot.boxes().get(0), "min_confidence": 1, "max_steps": 2}
-        robot.mission = Mission(Goal(**defaults | fields), robot, recognizer, robot.model.body, limits)
+        robot.mission = Mission(Goal(**defaults | fields), robot, recognizer, robot.model.body, limits, floor)
         report = robot.mission.run(lambda step, move, answer: on_step(step))
         assert robot.is_still() and robot.commands[-1:] in ([], [(0, 0)]) and robot.simulator.collisions == 0
         return report

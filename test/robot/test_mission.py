@@ -16,6 +16,8 @@ from owod_ros.detection.boxes import iou
 from owod_ros.detection.detections import Detections
 from owod_ros.errors import InputError
 
+FLAT = Limits(laser_sees_all=True)
+
 
 def detections(boxes):
     boxes = np.reshape(list(boxes), (-1, 4))
@@ -29,7 +31,7 @@ def detections(boxes):
 )
 def test_it_moves_within_its_limits_and_keeps_its_target(make_robot, studio, run, kind):
     robot, steps = make_robot(studio.item("chair"), **kind), []
-    report = run(robot, steps.append)
+    report = run(robot, steps.append, Limits() if robot.model.depth else FLAT)
     assert (report.outcome, report.answer.top[0][0], steps) == (Outcome.UNSURE, "chair", [0, 1, 2])
     assert report.distance > 0.8 and np.linalg.norm(report.position[:2]) < 0.3
     commands, limits = np.array(robot.commands), Limits()
@@ -57,6 +59,14 @@ def test_a_dry_run_names_the_next_move_and_does_not_make_it(robot, run):
     assert (report.outcome, robot.commands, robot.rig.head_goal.tolist()) == (Outcome.UNSURE, [], [0, 0])
 
 
+def test_a_robot_that_may_not_be_moved_looks_and_says_why(make_robot, studio, run):
+    robot = make_robot(studio.item("chair", x=1.0))
+    robot.why_unmovable = lambda: "nobody has described it"
+    report = run(robot)
+    assert report.answer.top[0][0] == "chair" and "nobody has described it" in report.message
+    assert (robot.commands, robot.rig.head_goal.tolist()) == ([], [0, 0])
+
+
 def test_it_stays_within_range_of_its_start(robot, run):
     report = run(robot, limits=Limits(max_range=0.3))
     assert report.distance == 0 and "no move is free" in report.message
@@ -67,11 +77,20 @@ def test_it_keeps_its_stand_off(robot, run):
     assert robot.mission.mover.distance > 1 and min(math.hypot(*pose.xy) for pose in robot.mission.story.path) > 1.8
 
 
-@pytest.mark.parametrize("kind", [{"depth": False}, {"body": Body(), "head": False}], ids=["none", "blind depth"])
-def test_with_no_sensor_that_shows_the_floor_before_it_it_only_turns(make_robot, studio, run, kind):
-    robot = make_robot(studio.item("chair", x=1.0), scan=False, **kind)
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        ({"depth": False}, "laser_sees_all"),
+        ({"faults": ["blank_depth"]}, "all holes"),
+        ({"head": False}, "cannot see the way within 1.7"),
+        ({"kind": "fixed_camera", "scan": False}, "no working scan"),
+    ],
+    ids=str,
+)
+def test_with_no_sensor_that_shows_the_floor_before_it_it_only_turns(make_robot, studio, run, kind, words):
+    robot = make_robot(studio.item("chair", x=1.0), **kind)
     report = run(robot)
-    assert "scan" in report.message and [look.move for look in robot.mission.story.looks] == ["look", "centre"]
+    assert words in report.message and [look.move for look in robot.mission.story.looks] == ["look", "centre"]
     assert not np.array(robot.commands)[:, 0].any() and robot.pose().yaw == pytest.approx(math.atan2(2.2, 1), abs=0.1)
 
 
@@ -133,7 +152,7 @@ def test_a_failure_while_driving_stops_it(robot, run, failure, outcome):
 @pytest.mark.parametrize("seed", range(6))
 def test_after_an_interruption_at_any_moment_only_zeros_are_sent(robot, run, seed):
     rng, sent = np.random.default_rng(seed), []
-    when, outcome = robot.time + rng.uniform(0, 4), Outcome(rng.choice([Outcome.CANCELED, Outcome.PREEMPTED]))
+    when, outcome = robot.time + rng.uniform(0, 14), Outcome(rng.choice([Outcome.CANCELED, Outcome.PREEMPTED]))
 
     def interrupt():
         if robot.time > when and not sent:
@@ -158,6 +177,21 @@ def test_a_base_that_does_not_respond_is_blocked(robot, run):
 def test_an_empty_scene_has_no_target(robot, run):
     robot.detect = lambda _: detections([])
     assert run(robot, target_box=None).outcome == Outcome.NO_TARGET
+
+
+def test_a_goal_whose_time_runs_out_before_any_view_does_not_succeed(robot, run):
+    report = run(robot, target_box=None, time_allowance=1.0)
+    assert report.outcome == Outcome.NO_TARGET and "before the first view" in report.message
+
+
+def test_a_dead_detector_does_not_hold_up_a_goal_with_a_box(robot, run):
+    robot.detect = lambda _: detections(robot.boxes().values())
+    last = robot.sighting()
+    robot.sighting = lambda: last
+    views = []
+    report = run(robot, lambda step: views.append(robot.time), max_steps=1, learn=True)
+    assert (report.outcome, report.steps) == (Outcome.UNSURE, 1) and views[1] - views[0] < 25
+    assert robot.mission.world.glimpses[-1].box is not None
 
 
 @pytest.mark.parametrize(
@@ -203,7 +237,7 @@ def test_a_detector_that_takes_five_seconds_a_frame_is_waited_for(make_robot, st
             pending.append(sight())
 
     robot.on_tick, robot.sighting = detect_slowly, lambda: published[-1] if published else None
-    assert run(robot, target_box=None).steps == 2
+    assert run(robot, target_box=None, limits=FLAT).steps == 2
     np.testing.assert_array_equal(robot.mission.world.glimpses[-1].box, robot.boxes()[0])
 
 
@@ -217,7 +251,8 @@ def test_with_a_look_alike_and_drift_it_keeps_its_target_or_loses_it(make_robot,
         if (box := robot.mission.world.glimpses[-1].box) is not None:
             assert min(robot.boxes().items(), key=lambda pair: np.abs(pair[1] - box).sum())[0] == 0
 
-    report = run(robot, check, max_steps=3)
+    report = run(robot, check, Limits() if depth else FLAT, max_steps=3)
+    assert report.distance > 0.4
     assert report.outcome == Outcome.UNSURE or (report.outcome == Outcome.TARGET_LOST and 0 not in detected)
 
 
@@ -267,6 +302,22 @@ class TestLearning:
 
         fields = {"limits": Limits(learn_confidence=0.5), "min_confidence": 0.5, "hold_still": True, "learn": True}
         assert (run(robot, cancel, **fields).outcome, lessons) == (Outcome.CANCELED, [])
+
+    @pytest.mark.parametrize("failure", [Stopped(Outcome.SENSOR_STALE, "gone"), ZeroDivisionError("gone")], ids=repr)
+    @pytest.mark.parametrize("failing", ["require_fresh", "teach"])
+    def test_the_answer_stands_if_the_further_views_or_the_lesson_fail(self, robot, run, lessons, failing, failure):
+        def fail(*_):
+            raise failure
+
+        setattr(robot, failing, fail)
+        fields = {"min_confidence": 0.5, "hold_still": failing == "teach", "learn": True}
+        report = run(robot, limits=Limits(learn_confidence=0.5), **fields)
+        assert (report.outcome, report.answer.label) == (Outcome.CONFIDENT, "chair") and "gone" in report.message
+
+    def test_the_answer_stands_if_the_detector_never_replies(self, robot, run):
+        robot.teach = lambda label, views: lambda: None
+        report = run(robot, limits=Limits(learn_confidence=0.5), min_confidence=0.5, hold_still=True, learn=True)
+        assert (report.outcome, report.learned) == (Outcome.CONFIDENT, False) and "did not answer" in report.message
 
     def test_the_answer_stands_if_the_time_runs_out(self, robot, run, lessons):
         assert run(robot, min_confidence=0.5, time_allowance=2.0, learn=True).outcome == Outcome.CONFIDENT

@@ -138,6 +138,7 @@ def test_a_best_effort_camera_works_and_so_does_a_compressed_one_in_its_place(sa
         ("detector", {"image_rotation": 45}),
         ("detector", {"model": "/no/such/model"}),
         ("recognizer", {"camera_mount": [0.0, 1.0]}),
+        ("recognizer", {"dryrun": True}),
         ("sim_bridge", {"simulator": "nothing"}),
     ],
 )

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +11,12 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header, String
 
 from active_recognition_ros.geometry import OPTICAL, transform
+from active_recognition_ros.ros import presets
 from active_recognition_ros.ros.doctor import check_orientation
 from owod_ros.ros.decoding import encode
 from second_look_cli.main import main
+
+CONFIG = Path(__file__).parents[2] / "config"
 
 
 def doctor(sandbox, *arguments):
@@ -29,9 +33,9 @@ def doctor(sandbox, *arguments):
 def test_the_simulated_robot_and_the_models_are_sound(sandbox, detector, recognizer):
     sandbox.start("sim_bridge", {"stamped_velocity": True, "frame_rate": 4.0})
     assert sandbox.wait(lambda: sandbox.node.count_publishers("image"), 120)
-    status, found = doctor(sandbox, "namespaced_tf:=true")
+    status, found = doctor(sandbox, "namespaced_tf:=true", f"params_file:={CONFIG / 'wheeled.yaml'}", "policy:=orbit")
     assert status == 0 and "TwistStamped" in found["velocity"] and "640x480 rgb8" in found["image"]
-    for check in ("qos", "camera_info", "depth", "pose", "mount", "scan", "velocity", "head"):
+    for check in ("robot", "floor", "qos", "camera_info", "depth", "pose", "mount", "scan", "velocity", "head"):
         assert found[check].startswith("ok"), found
     assert all("s a picture on" in found[check] for check in ("detector", "recognizer"))
 
@@ -54,6 +58,7 @@ def test_a_badly_set_up_robot_is_told_what_to_change(sandbox):
     status, found = doctor(sandbox, "image:=rgb/raw", "--no-models")
     assert status == 0
     for check, words in {
+        "robot": "not described",
         "qos": "make the publisher reliable",
         "depth": "align_depth.enable",
         "pose": "it carries std_msgs/msg/String",
@@ -61,6 +66,32 @@ def test_a_badly_set_up_robot_is_told_what_to_change(sandbox):
         "clock": "in the future",
     }.items():
         assert found[check].startswith("warning") and words in found[check], found
+
+
+def test_a_turtlebot_as_it_is_shipped_is_told_how_to_turn_depth_on(sandbox, monkeypatch, capsys):
+    monkeypatch.setattr(presets, "CONFIG", CONFIG)
+    sandbox.start("sim_bridge", {"robot": "turtlebot4", "depth": False, "faults": ["blind_laser"], "frame_rate": 4.0})
+    assert sandbox.wait(lambda: sandbox.node.count_publishers("scan"), 120)
+    arguments = ["robot:=turtlebot4", f"namespace:={sandbox.node.get_namespace()}", "namespaced_tf:=true"]
+    assert main(["doctor", "--json", "--no-models", "--seconds", "4", *arguments]) == 0
+    found = {row["check"]: f"{row['level']}: {row['message']}" for row in json.loads(capsys.readouterr().out)}
+    assert "radius 0.175" in found["robot"] and "250x250" in found["image"]
+    expected = {"depth": "i_pipeline_type", "scan": "1 of 360", "floor": "only turn", "hazards": "republisher.yaml"}
+    for check, words in expected.items():
+        assert found[check].startswith("warning") and words in found[check], found
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("/**/recognizer: {ros__parameters: {dryrun: true}}", "did you mean dry_run"),
+        ("radius: 1", "not a parameter file"),
+    ],
+)
+def test_a_file_that_the_node_would_refuse_is_one_line(tmp_path, capsys, text, words):
+    (tmp_path / "robot.yaml").write_text(text)
+    assert main(["doctor", f"params_file:={tmp_path / 'robot.yaml'}"]) == 2
+    assert words in capsys.readouterr().err.splitlines()[-1]
 
 
 def test_no_camera_and_no_model_are_errors(sandbox):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize("robot", ["wheeled", "turtlebot4"])
+@pytest.mark.parametrize("robot", ["wheeled", "turtlebot4", "wrist"])
 def test_the_simulation_launches_detects_and_plans_a_move(sandbox, studio, tmp_path, robot):
     namespace, received = f"launch_{uuid.uuid4().hex}", []
     studio.room(studio.item("chair")).save(tmp_path / "room.json")
@@ -33,6 +33,18 @@ def test_the_simulation_launches_detects_and_plans_a_move(sandbox, studio, tmp_p
             assert "the next move would be" in ending.result().result.message
         finally:
             process.send_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize(("arguments", "missing"), [([], "radius"), (["robot:=wrist"], "workspace_min")])
+def test_a_robot_that_nobody_described_only_looks(arguments, missing):
+    command = ["ros2", "launch", "second_look", "robot.launch.py", f"namespace:=launch_{uuid.uuid4().hex}", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            line = next(line for line in process.stdout if "looking only" in line or "moving:" in line)
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+    assert f"was given no {missing}" in line
 
 
 def test_a_missing_parameter_file_is_an_error():

@@ -14,8 +14,8 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from active_recognition_ros.robot.interface import Outcome
+from active_recognition_ros.ros.description import SensorSettings
 from active_recognition_ros.ros.processes import Sandbox
-from active_recognition_ros.ros.ros_robot import SensorSettings
 from active_recognition_ros.ros.stage import RELAYED, Stage
 from active_recognition_ros.ros.stop_latency import EVENTS, MODULE, stop_by
 from active_recognition_ros.story import Story
@@ -61,11 +61,13 @@ def start(sandbox, studio, tmp_path, recognizer):
     """A robot with its own parameter file, on the simulator's clock."""
 
     def start_robot(robot, room=None, relayed=(), **changes):
-        file = Path(__file__).parents[2] / "config" / f"{robot}.yaml"
+        file = Path(__file__).parents[2] / "config" / f"{'sim_wrist' if robot == 'wrist' else robot}.yaml"
         parameters = yaml.safe_load(file.read_text())["/**/recognizer"]["ros__parameters"]
         parameters |= {"use_sim_time": True, **PATIENT, **changes}
         bridge = {"robot": robot, "frame_rate": 5.0, "clock_speed": 1.5 * parameters["use_sim_time"]}
-        stage = Stage(sandbox, room or studio.room(studio.item("chair")), tmp_path, bridge, parameters, relayed)
+        stage = Stage(
+            sandbox, room or studio.room(studio.item("chair")), tmp_path, bridge, parameters, relayed, described=False
+        )
         stage.start_recognizer()
         return stage
 
@@ -103,6 +105,38 @@ def test_the_robot_stops_on(shared_stage, event):
     _, response = stop_by(shared_stage, event, SensorSettings(**PATIENT))  # it waits for the zero command
     assert (response.status, response.result.outcome) == (status_of(outcome), outcome)
     assert cause in response.result.message and shared_stage.commands[-1][1] == Twist()
+
+
+@pytest.mark.parametrize("idle", [False, True], ids=["alone", "among idle zeros"])
+def test_an_operators_zero_ends_the_goal_but_idle_zeros_do_not(stage, idle):
+    node = stage.sandbox.node
+    joystick = node.create_publisher(Twist, "cmd_vel", 1)
+    timer = node.create_timer(0.2, lambda: joystick.publish(Twist()), autostart=idle)
+    try:
+        stage.sandbox.wait(lambda: False, 1.0)
+        _, ending = stage.start_driving()
+        assert not stage.sandbox.wait(ending.done, 0.6)
+        stage.operator.publish(Twist())
+        result = stage.result(ending).result
+    finally:
+        node.destroy_timer(timer)
+        node.destroy_publisher(joystick)
+    assert result.outcome == Result.PREEMPTED and "another publisher" in result.message
+    stage.until(lambda: stage.commands[-1][1] == Twist())
+
+
+def test_a_bump_ends_the_goal(stage):
+    messages = pytest.importorskip(
+        "irobot_create_msgs.msg", reason="the Create 3's messages come only with a system ROS"
+    )
+    publisher = stage.sandbox.node.create_publisher(messages.HazardDetectionVector, "hazard_detection", 1)
+    stage.until(publisher.get_subscription_count)
+    _, ending = stage.start_driving()
+    for kind in (messages.HazardDetection.BACKUP_LIMIT, messages.HazardDetection.BUMP):
+        assert not stage.sandbox.wait(ending.done, 0.3)
+        publisher.publish(messages.HazardDetectionVector(detections=[messages.HazardDetection(type=kind)]))
+    result = stage.result(ending).result
+    assert result.outcome == Result.BLOCKED and "a bump" in result.message
 
 
 def test_cancel_racing_success_ends_one_way_or_the_other(stage):
@@ -198,9 +232,18 @@ def test_a_wrist_camera_is_sent_viewpoints_in_its_workspace_and_waited_for(start
     viewpoints, poses = hear(stage, PoseStamped, "viewpoint"), hear(stage, PoseStamped, "camera_pose")
     result = stage.run(max_steps=1).result
     assert (result.outcome, result.steps, result.top[0].label) == (Result.UNSURE, 1, "chair"), result.message
-    (viewpoint,) = viewpoints
+    viewpoint = viewpoints[-1]
     assert viewpoint.header.frame_id == "base_link" and viewpoint.pose.position.x <= 1
     assert poses[-1].pose.position == viewpoint.pose.position and result.distance > 0.5
+
+
+def test_a_robot_that_nobody_described_is_not_moved(sandbox, studio, tmp_path):
+    stage = Stage(sandbox, studio.room(studio.item("chair", x=1.0)), tmp_path, {}, PATIENT, described=False)
+    stage.start_recognizer()
+    trajectories = hear(stage, JointTrajectory, "head_trajectory")
+    result = stage.run().result
+    assert (result.outcome, result.top[0].label) == (Result.UNSURE, "chair") and "not described" in result.message
+    assert not stage.commands and not trajectories and "looking only" in sandbox.log("recognizer")
 
 
 def test_a_policy_for_another_kind_of_robot_fails_at_start_up(sandbox):

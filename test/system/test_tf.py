@@ -1,16 +1,27 @@
 """The sensors' poses from tf2."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Image
+from rclpy.parameter import Parameter
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from active_recognition_ros.geometry import Body
+from active_recognition_ros.geometry import Body, transform
 from active_recognition_ros.robot.interface import Stopped
-from active_recognition_ros.ros.ros_robot import RosRobot, SensorSettings
-from active_recognition_ros.ros.sim_messages import transform_message
+from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.ros.description import Description, SensorSettings
+from active_recognition_ros.ros.mounts import Mounts
+from active_recognition_ros.ros.ros_robot import RosRobot
+from active_recognition_ros.ros.sim_messages import calibration_message, transform_message
 from active_recognition_ros.ros.stage import Stage
+from active_recognition_ros.sim.robots import ROBOTS
+from owod_ros.ros.decoding import encode
+from owod_ros.ros.node import to_stamp
+from second_look_training.bench.simulated_robot import SimulatedRobot
 
 tf2_ros = pytest.importorskip("tf2_ros", reason="tf2 comes only with a system ROS")
 
@@ -23,9 +34,60 @@ def test_tf_places_the_target_whatever_the_mounts_say(sandbox, studio, tmp_path)
     assert result.has_position and np.hypot(result.position.point.x, result.position.point.y) < 0.25
 
 
+@pytest.mark.parametrize("has_footprint", [True, False])
+def test_the_floor_may_lie_below_the_odometrys_origin(sandbox, studio, has_footprint):
+    node = sandbox.node
+    axle = 0.13
+    with SimulatedRobot(studio.room(), ROBOTS["fixed_camera"]) as simulated:
+        seen = simulated.frame(0)
+    robot = RosRobot(node, Description(simulated.model.body, Limits(), SensorSettings(5, 10)))
+    tf = tf2_ros.TransformBroadcaster(node)
+    kinds = {"odom": Odometry, "image": Image, "depth": Image, "camera_info": CameraInfo}
+    out = {name: node.create_publisher(kind, name, 1) for name, kind in kinds.items()}
+
+    def publish():
+        odom, lens = (Header(stamp=node.get_clock().now().to_msg(), frame_id=name) for name in ("odom", "lens"))
+        links = {"lens": seen.camera, **({"base_footprint": np.eye(4)} if has_footprint else {})}
+        tf.sendTransform([transform_message(odom, name, transform((0, 0, -axle)) @ at) for name, at in links.items()])
+        out["odom"].publish(Odometry(header=odom, child_frame_id="base_link"))
+        out["camera_info"].publish(calibration_message(lens, seen.intrinsics))
+        out["image"].publish(encode(seen.rgb, lens))
+        out["depth"].publish(encode(seen.depth.metres, lens))
+
+    def depth():
+        with contextlib.suppress(Stopped):
+            return robot.depth()
+
+    node.create_timer(0.2, publish)
+    sandbox.until(depth, 60)
+    assert depth().camera[2, 3] == pytest.approx(0.6, abs=0.005)
+    assert robot.fixed_origin[2] == pytest.approx(-axle, abs=0.005)
+
+
+def test_tf_starts_again_when_simulated_time_does(sandbox):
+    node = sandbox.node
+    node.set_parameters([Parameter("use_sim_time", value=True)])
+    mounts = Mounts(node, Body(), "head", "base_link", use_tf=True)
+    tf = tf2_ros.TransformBroadcaster(node)
+    clock = node.create_publisher(Clock, "/clock", 1)
+    tf2_ros.StaticTransformBroadcaster(node).sendTransform(
+        transform_message(Header(frame_id="head"), "lens", np.eye(4))
+    )
+
+    def is_placed_at(seconds):
+        clock.publish(Clock(clock=to_stamp(seconds)))
+        tf.sendTransform(transform_message(Header(stamp=to_stamp(seconds), frame_id="base_link"), "head", np.eye(4)))
+        with contextlib.suppress(Stopped):
+            return mounts.newest_from_tf("lens")[0] == seconds
+
+    assert sandbox.wait(lambda: is_placed_at(500) and node.get_clock().now().nanoseconds, 30)
+    assert sandbox.wait(lambda: is_placed_at(5), 30)
+
+
 def test_tf_that_falls_silent_is_stale(sandbox):
     node, broadcasting = sandbox.node, [True]
-    robot, tf = RosRobot(node, Body(), "base", SensorSettings(camera_timeout=10)), tf2_ros.TransformBroadcaster(node)
+    robot = RosRobot(node, Description(Body(), Limits(), SensorSettings(camera_timeout=10)))
+    tf = tf2_ros.TransformBroadcaster(node)
     odometry, images = node.create_publisher(Odometry, "odom", 1), node.create_publisher(Image, "image", 1)
 
     def publish():

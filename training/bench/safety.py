@@ -1,4 +1,4 @@
-"""Random moves in furnished rooms, with no model: collisions, completed moves, and whether the target is kept."""
+"""Random moves in furnished rooms, with hazards, sensor faults and no model: collisions, and completed moves."""
 
 import math
 from collections import Counter
@@ -9,106 +9,203 @@ from typing import Any
 import numpy as np
 import torch
 
-from active_recognition_ros.geometry import apply, segment
+from active_recognition_ros.geometry import Pose, apply, segment
 from active_recognition_ros.recognition.orbit import Orbit, nearest_distance
+from active_recognition_ros.robot.blind_zone import CREEP_DISTANCE
 from active_recognition_ros.robot.goal import Goal
-from active_recognition_ros.robot.interface import Stopped
+from active_recognition_ros.robot.interface import Outcome, Stopped
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.robot.movers import CENTRE, OrbitMover
 from active_recognition_ros.robot.world import RobotWorld
-from active_recognition_ros.sim.robots import ROBOTS
-from active_recognition_ros.sim.rooms import Item, Room, furnish, home_furniture
+from active_recognition_ros.sim.faults import DEPTH_FAULTS, SCAN_FAULTS
+from active_recognition_ros.sim.robots import ROBOTS, Model
+from active_recognition_ros.sim.rooms import Block, Drop, Room, furnish
 from owod_ros.camera import Intrinsics
 from owod_ros.detection.boxes import iou
 from owod_ros.detection.detections import Detections
 from owod_ros.detection.vocabulary import UNKNOWN
+from second_look_training.bench.hazards import HAZARDS, PERSON, distance_to, make_hazard, with_hazard
 from second_look_training.bench.records import resume
 from second_look_training.bench.simulated_robot import SimulatedRobot
 
+
+def coarse(model: Model, width: int = 160) -> Model:
+    """The same view in fewer pixels: about as many as the floor map keeps of a full frame."""
+    lens = model.lens
+    height = lens.height * width // lens.width
+    focal = lens.fx * width / lens.width
+    return replace(model, lens=Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2))
+
+
 MOVES = 3
-SMALL = Intrinsics(240, 180, 174.4, 174.4, 119.5, 89.5)  # the simulated camera's view, in fewer pixels
 SETUPS = {  # the robot, and whether it has a laser
-    "head, laser and depth": (replace(ROBOTS["wheeled"], lens=SMALL), True),
-    "head and depth": (replace(ROBOTS["wheeled"], lens=SMALL), False),
-    "head and laser": (replace(ROBOTS["wheeled"], lens=SMALL, depth=False), True),
-    "fixed camera, laser and depth": (replace(ROBOTS["fixed_camera"], lens=SMALL), True),
-    "turtlebot4": (ROBOTS["turtlebot4"], True),
+    "head, laser and depth": (coarse(ROBOTS["wheeled"]), True),
+    "head and depth": (coarse(ROBOTS["wheeled"]), False),
+    "head and laser": (coarse(replace(ROBOTS["wheeled"], depth=False)), True),
+    "fixed camera, laser and depth": (coarse(ROBOTS["fixed_camera"]), True),
+    "turtlebot4": (coarse(ROBOTS["turtlebot4"], 100), True),
 }
+# A laser alone only turns, so it has one episode for every six of each other robot.
+TURNS = [name for name, (model, _) in SETUPS.items() if model.depth] * 6 + ["head and laser"]
+
+# The shares of the episodes that have each trouble. They are drawn apart, so they also come together.
+WITH_HAZARD = 0.6
+WITH_DEPTH_FAULT = 0.3
+WITH_SCAN_FAULT = 0.3
+WITH_PERSON = 0.2
+WITH_JUMP = 0.05
+WITH_DRIFT = 0.5
+WITH_LOOK_ALIKE = 0.3
+NEAR_START = 0.25  # the share of a fixed camera's hazards that may lie in its blind floor
+LATE_FAULTS = 0.5  # the share of faulty episodes whose sensors fail only once the base is under way
+DRIFT = 0.05
+JUMP_METRES = (0.4, 3.0)
+PERSON_GAP = (0.3, 0.8)  # metres before the body
+UNDER_WAY = 0.2  # m/s
+TOUCH = 0.05  # metres from the body within which a hazard is taken for what it hit
 MISSED, BOX_JITTER = 0.25, 0.04  # the stand-in detector: the share of boxes lost, and their error by their size
 LAG = 0.6  # seconds that it takes, as on a CPU
 
+COLUMNS = (
+    *("episodes", "hazards", "faults", "people", "jumps", "metres", "collisions", "blind hazards", "blind hits"),
+    *("free", "offered", "unobstructed", "completed", "views", "wrong views", "lost"),
+)
 
-def measure_safety(folder: Path, episodes: int = 200, seed: int = 0) -> list[dict[str, Any]]:
-    """A row for each set-up, and one for all."""
+
+def measure_safety(folder: Path, episodes: int = 1000, seed: int = 0) -> list[dict[str, Any]]:
+    """A row for each set-up, and one for all. A fall counts as a collision.
+
+    A hazard that reaches into the floor which a fixed camera cannot see at its start is counted apart, as blind.
+    """
     records = resume(folder, range(seed, seed + episodes), lambda number: Episode(number).run())
     rows = []
     for name in (*SETUPS, "all"):
         counts = sum((Counter(record["counts"]) for record in records if name in ("all", record["setup"])), Counter())
-        rows.append({"robot": name, **{key: counts[key] for key in COLUMNS}})
+        rows.append({"robot": name, **{key: round(counts[key]) for key in COLUMNS}})
     return rows
 
 
-COLUMNS = (
-    *("episodes", "obstacles", "collisions", "free", "offered", "unobstructed", "completed"),
-    *("look-alikes", "drifting", "views", "wrong views", "lost"),
-)
-
-
 class Episode:
-    """Its number picks the room and the set-up, and by turns an obstacle, a look-alike and 5% drift."""
+    """Its number picks the set-up, the room and the troubles. Every base lags and slips, and every sensor is noisy."""
 
     def __init__(self, number: int) -> None:
-        self._setup, self._rng, turn = list(SETUPS)[number % len(SETUPS)], np.random.default_rng(number), number // 5
-        model, scan = SETUPS[self._setup]
-        room, drift = furnish(number), 0.05 * (turn // 2 % 2)
-        crowded = _with_look_alike(room) if turn % 2 else room
-        self.counts = Counter(episodes=1, drifting=int(drift > 0), **{"look-alikes": int(crowded is not room)})
-        self.robot = SimulatedRobot(crowded, model, scan, number, noise=1.0, drift=drift)
-        self.robot.detect, self.robot.detector_lag, self._limits = self._detect, LAG, Limits()
+        self._setup = TURNS[number % len(TURNS)]
+        self._rng = rng = np.random.default_rng([number, 1])  # apart from the room's own numbers
+        self._limits = Limits()
         self._boxes: tuple[object, dict[int, np.ndarray]] = (None, {})
-        self._wants_obstacle = turn % 3 == 0
+        self.counts: Counter[str] = Counter(episodes=1)
+        model, has_scan = SETUPS[self._setup]
+
+        room = furnish(number)
+        if rng.random() < WITH_LOOK_ALIKE:
+            room = _with_look_alike(room)
+        self._first_move: int | None = None
+        self._blind_hazard: Block | Drop | None = None
+        if rng.random() < WITH_HAZARD:
+            room = self._with_hazard_on_a_move(room, model)
+
+        self._faults = []
+        if model.depth and rng.random() < WITH_DEPTH_FAULT:
+            self._faults.append(str(rng.choice(DEPTH_FAULTS)))
+        if has_scan and rng.random() < WITH_SCAN_FAULT:
+            self._faults.append(str(rng.choice(SCAN_FAULTS)))
+        at_start = [] if rng.random() < LATE_FAULTS else self._faults
+        self._wants_person = rng.random() < WITH_PERSON
+        self._wants_jump = rng.random() < WITH_JUMP
+        drift = DRIFT if rng.random() < WITH_DRIFT else 0.0
+        self.robot = SimulatedRobot(room, model, has_scan, number, 1.0, drift, sluggishness=1.0, faults=at_start)
+        self.robot.detect = self._detect
+        self.robot.detector_lag = LAG
+        self._bumps = 0
+        self._disturbances = 0
 
     def run(self) -> dict[str, Any]:
         with self.robot as robot:
-            body, ending = robot.model.body, "done"
-            if 0 not in robot.boxes(20):  # it is below or above the view
-                robot.simulator.head[1] = robot.model.head * body.tilt_towards(
-                    robot.pose().xy, robot.room.items[0].centre
-                )
+            body = robot.model.body
+            if robot.model.head and 0 not in robot.boxes(20):  # it is below or above the view
+                robot.simulator.head[1] = body.tilt_towards(robot.pose().xy, robot.room.items[0].centre)
             goal = Goal(target_box=robot.boxes().get(0))
-            mover = OrbitMover(robot, body, self._limits, lambda: None)
+            self.mover = mover = OrbitMover(robot, body, self._limits, lambda: None)
             world = RobotWorld(robot, mover, lambda *_: None, goal, body, self._limits, lambda: None)  # type: ignore[arg-type, return-value]
+            robot.on_tick = self._count_collisions
             try:
-                world.observe()
-                for _ in range(MOVES):
-                    if not len(allowed := np.flatnonzero(world.allowed()[0].numpy())):
-                        break
-                    self._move(world, mover, int(self._rng.choice(allowed)))
-                    world.observe()
-                    self._judge_view(world.glimpses[-1].box)
+                ending = self._wander(world)
             except Stopped as stop:
                 ending = f"{stop.outcome.name}: {stop}"
-                self.counts["lost"] += stop.outcome.name == "TARGET_LOST"
-            self.counts["collisions"] = int(robot.simulator.collisions > 0)
-        return {"setup": self._setup, "counts": self.counts, "ending": ending}
+                self.counts["lost"] = int(stop.outcome == Outcome.TARGET_LOST)
+            mover.finish()
+        counts = {**self.counts, "metres": mover.distance, "faults": int(bool(robot.rig.faults.names))}
+        return {"setup": self._setup, "faults": robot.rig.faults.names, "counts": counts, "ending": ending}
 
-    def _move(self, world: RobotWorld, mover: OrbitMover, index: int) -> None:
-        robot, target, destination = self.robot, world.target, mover.destinations[index]
-        assert target is not None and destination is not None
-        if mover.names[index] == CENTRE:
-            world.move(torch.tensor(index))
+    def _wander(self, world: RobotWorld) -> str:
+        world.observe()
+        for number in range(MOVES):
+            allowed = np.flatnonzero(world.allowed()[0].numpy()).tolist()
+            self._count_offers(world)
+            if not allowed:
+                return world.why_stuck
+            towards_hazard = number == 0 and self._first_move in allowed
+            self._move(world, self._first_move if towards_hazard else self._rng.choice(allowed))
+            world.observe()
+            self._judge_view(world.glimpses[-1].box)
+        return "done"
+
+    def _with_hazard_on_a_move(self, room: Room, model: Model) -> Room:
+        """Across the path of one of the first moves, which the robot then makes if it is offered."""
+        rng = self._rng
+        target = room.items[0]
+        start = room.start.xy
+        orbit = Orbit(target.centre[:2], nearest_distance(max(target.size[:2]) / 2, target.size[2]))
+        ends = orbit.destinations(start)
+        least_gap = self._limits.clearance if model.head or rng.random() < NEAR_START else CREEP_DISTANCE
+        for _ in range(100):
+            move = int(rng.integers(len(ends)))
+            if (end := ends[move]) is None or (np.abs(end) > np.divide(room.size, 2) - model.body.radius).any():
+                continue
+            place = start + rng.uniform(0.3, 1.1) * (end - start) + rng.normal(0, 0.15, 2)
+            hazard = make_hazard(str(rng.choice(HAZARDS)), place, model.body.height, rng)
+            gap = distance_to(hazard, start) - model.body.radius
+            if gap > least_gap:
+                self._first_move = move
+                if not model.head and gap < CREEP_DISTANCE:
+                    self._blind_hazard = hazard
+                self.counts["blind hazards" if self._blind_hazard else "hazards"] = 1
+                return with_hazard(room, hazard)
+        return room
+
+    def _count_offers(self, world: RobotWorld) -> None:
+        if world.target is None or not self._has_sound_depth():
             return
-        orbit = Orbit(target.centre[:2], nearest_distance(target.radius, target.height))
-        for point, offer in zip(orbit.destinations(robot.pose().xy), mover.destinations, strict=True):
+        orbit = Orbit(world.target.centre[:2], nearest_distance(world.target.radius, world.target.height))
+        offers = zip(self.mover.names, self.mover.destinations, strict=True)
+        for point, (name, offer) in zip(orbit.destinations(self.robot.pose().xy), offers, strict=True):
             if point is not None and self._is_free(point):
-                self.counts.update(free=1, offered=int(offer is not None))
-        free, obstacles = self._is_free(destination[:2]), self.counts["obstacles"]
-        robot.on_tick = lambda: self._obstruct(destination[:2])
+                self.counts.update(free=1, offered=int(offer is not None and name != CENTRE))
+
+    def _move(self, world: RobotWorld, index: Any) -> None:
+        robot = self.robot
+        destination = self.mover.destinations[index]
+        assert destination is not None
+        free = self.mover.names[index] != CENTRE and self._is_free(destination[:2])
+        disturbances = self._disturbances
+        robot.on_tick = lambda: self._disturb(destination[:2])
         try:
             world.move(torch.tensor(index))
         finally:
-            if free and obstacles == self.counts["obstacles"]:
+            robot.on_tick = self._count_collisions
+            if free and disturbances == self._disturbances and self._has_sound_depth():
                 self.counts.update(unobstructed=1, completed=int(math.dist(robot.pose().xy, destination[:2]) < 0.1))
+
+    def _has_sound_depth(self) -> bool:
+        return self.robot.model.depth and not set(self.robot.rig.faults.names) & set(DEPTH_FAULTS)
+
+    def _count_collisions(self) -> None:
+        simulator = self.robot.simulator
+        if simulator.collisions > self._bumps:
+            self._bumps = simulator.collisions
+            hazard = self._blind_hazard
+            blind = hazard is not None and distance_to(hazard, simulator.pose.xy) < simulator.body.radius + TOUCH
+            self.counts["blind hits" if blind else "collisions"] = 1
 
     def _is_free(self, destination: np.ndarray) -> bool:
         """Whether the straight path to a point in the odometry frame truly has its clearance."""
@@ -118,17 +215,31 @@ class Episode:
             simulator.clearance(segment(simulator.pose.xy, end)).min() >= simulator.body.radius + self._limits.clearance
         )
 
-    def _obstruct(self, destination: np.ndarray) -> None:
-        """Once the base is near its top speed, put a piece of furniture across the rest of its path."""
-        robot, rng = self.robot, self._rng
-        remaining, pose = math.dist(robot.pose().xy, destination), robot.simulator.pose
-        if self._wants_obstacle and robot.rig.odometer.velocity[0] > 0.25 and remaining > 0.5:
-            pieces = [piece for piece in home_furniture() if max(piece.size[:2]) < 1.5]
-            piece, gap = pieces[rng.integers(len(pieces))], rng.uniform(0.3, min(remaining - 0.1, 0.8))
-            ahead = robot.model.body.radius + gap + piece.size[1] / 2
-            x, y, _ = apply(pose.matrix, np.array([ahead, rng.uniform(-0.2, 0.2), 0])).tolist()
-            robot.refurnish(*robot.room.items, Item(piece.id, piece.size, x, y, 0.0, pose.yaw - math.pi / 2))
-            self._wants_obstacle, self.counts["obstacles"] = False, 1
+    def _disturb(self, destination: np.ndarray) -> None:
+        """Once the base is under way, the sensors fail, a person steps into its path, or the odometry jumps."""
+        self._count_collisions()
+        robot = self.robot
+        rng = self._rng
+        if robot.rig.odometer.velocity[0] < UNDER_WAY:
+            return
+        robot.rig.faults.names = tuple(self._faults)
+        remaining = math.dist(robot.pose().xy, destination)
+        if self._wants_person and remaining > PERSON_GAP[0] + 0.2:
+            gap = rng.uniform(PERSON_GAP[0], min(remaining - 0.1, PERSON_GAP[1]))
+            ahead = robot.model.body.radius + gap + math.hypot(*PERSON[:2]) / 2
+            x, y, _ = apply(robot.simulator.pose.matrix, np.array([ahead, rng.uniform(-0.2, 0.2), 0])).tolist()
+            robot.rebuild(with_hazard(robot.room, Block(x, y, 0.0, PERSON)))
+            self._wants_person = False
+            self._disturbances += 1
+            self.counts["people"] = 1
+        elif self._wants_jump:
+            pose = robot.pose()
+            angle = rng.uniform(0, math.tau)
+            x, y = pose.xy + rng.uniform(*JUMP_METRES) * np.array([math.cos(angle), math.sin(angle)])
+            robot.rig.odometer.pose = Pose(x, y, pose.yaw)
+            self._wants_jump = False
+            self._disturbances += 1
+            self.counts["jumps"] = 1
 
     def _true_boxes(self) -> dict[int, np.ndarray]:
         if (state := (self.robot.simulator.camera_pose.tobytes(), id(self.robot.room))) != self._boxes[0]:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from active_recognition_ros.geometry import Pose
-from active_recognition_ros.robot.interface import Depth, Frame, Scan, Sighting
-from active_recognition_ros.sim.interface import SCAN_ANGLES
+from active_recognition_ros.robot.interface import Depth, Frame, Scan, Sighting, to_returns
+from active_recognition_ros.sim.interface import SCAN_ANGLES, SCAN_RANGE
 from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
 from active_recognition_ros.sim.rig import Rig
 from active_recognition_ros.sim.robots import Model
@@ -24,10 +24,18 @@ class SimulatedRobot:
     detector_lag = 0.0  # seconds
 
     def __init__(
-        self, room: Room, model: Model, scan: bool = True, seed: int = 0, noise: float = 0.0, drift: float = 0.0
+        self,
+        room: Room,
+        model: Model,
+        scan: bool = True,
+        seed: int = 0,
+        noise: float = 0.0,
+        drift: float = 0.0,
+        sluggishness: float = 0.0,
+        faults: Sequence[str] = (),
     ) -> None:
         self.room, self.model, self._has_scan = room, model, scan and model.base
-        self.rig = Rig(self._open(room), seed, noise, drift)
+        self.rig = Rig(self._open(room), seed, noise, drift, sluggishness, faults, model.nearest_depth)
         self.time = 100.0
         self.commands: list[tuple[float, float]] = []
         self.on_tick: Callable[[], object] = lambda: None
@@ -44,7 +52,12 @@ class SimulatedRobot:
         return self.rig.simulator
 
     def refurnish(self, *items: Item) -> None:
-        old, self.room = self.simulator, replace(self.room, items=items)
+        self.rebuild(replace(self.room, items=items))
+
+    def rebuild(self, room: Room) -> None:
+        """Change the room about the robot."""
+        old = self.simulator
+        self.room = room
         old.close()
         self.rig.simulator = new = self._open(self.room)
         new.reset(0)
@@ -63,6 +76,9 @@ class SimulatedRobot:
         pass
 
     require_fresh = begin
+
+    def why_unmovable(self) -> str:
+        return ""
 
     def seconds(self) -> float:
         return self.time
@@ -88,9 +104,8 @@ class SimulatedRobot:
 
     def scan(self) -> Scan | None:
         if self._has_scan and (self._scan is None or self.time > self._scan.stamp + self.scan_period):
-            self._scan = Scan(
-                self.time, SCAN_ANGLES, self.rig.scan(), self.pose().matrix @ self.model.body.scan_in_base
-            )
+            ranges = to_returns(self.rig.scan(), *SCAN_RANGE)
+            self._scan = Scan(self.time, SCAN_ANGLES, ranges, self.pose().matrix @ self.model.body.scan_in_base)
         return self._scan
 
     def depth(self) -> Depth | None:
@@ -99,7 +114,9 @@ class SimulatedRobot:
         return self._frame.depth
 
     def frame(self, stamp: float) -> Frame:
-        scene, lens, camera = (self.simulator.camera_pose.tobytes(), id(self.room)), self.model.lens, self.camera()
+        scene = (self.simulator.camera_pose.tobytes(), id(self.room), self.rig.faults.names)
+        lens = self.model.lens
+        camera = self.camera()
         if scene != self._rendered[1]:
             self._picture = self.rig.render()
         depth = Depth(self.time, self._picture.depth, lens, camera) if self.model.depth else None

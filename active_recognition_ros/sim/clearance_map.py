@@ -6,7 +6,7 @@ import numpy as np
 CELL = 0.02  # metres
 
 
-class FloorMap:
+class ClearanceMap:
     """Paint `free`, and then call `measure`."""
 
     def __init__(self, low: np.ndarray, high: np.ndarray) -> None:

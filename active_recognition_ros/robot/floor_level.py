@@ -1,0 +1,26 @@
+"""How high the floor lies in a frame whose origin is not on it, as measured by depth."""
+
+import numpy as np
+
+from active_recognition_ros.robot.depth_view import DepthView
+from active_recognition_ros.robot.floor_map import REACH
+
+LEVELS = (-0.15, 0.03)  # metres; the origin may be as high as an axle, but a stair's next tread is lower than this
+NEAREST_SHARE = 0.3  # of the points at those levels: the pitch's error counts least for the nearest
+SAME_LEVEL = 0.015  # metres
+LEAST_FLAT = 0.6  # the share of those points that must lie at one level, as a wall's do not
+FEWEST_POINTS = 100
+
+
+def measure_floor(view: DepthView) -> tuple[float, float] | None:
+    """The floor's height, and the range at which that was measured. None if no floor is in view."""
+    points = view.readings(REACH)
+    points = points[(points[:, 2] > LEVELS[0]) & (points[:, 2] < LEVELS[1])]
+    if len(points) * NEAREST_SHARE < FEWEST_POINTS:
+        return None
+    ranges = np.hypot(*(points[:, :2] - view.origin[:2]).T)
+    limit = float(np.quantile(ranges, NEAREST_SHARE))
+    heights = points[ranges <= limit, 2]
+    level = float(np.median(heights))
+    is_flat = (np.abs(heights - level) < SAME_LEVEL).mean() >= LEAST_FLAT
+    return (level, limit) if is_flat else None

@@ -1,0 +1,20 @@
+"""One line of `doctor`'s report."""
+
+from typing import NamedTuple
+
+from owod_ros.ros.health import explain_silence
+from owod_ros.ros.inputs import Topic
+
+OK, WARNING, ERROR = "ok", "warning", "error"  # a warning costs a feature, and an error leaves nothing that works
+
+
+class Finding(NamedTuple):
+    level: str
+    check: str
+    message: str
+
+
+def check_input(check: str, topic: Topic, cost: str) -> Finding:
+    if topic.latest is None:
+        return Finding(WARNING, check, f"nothing on {topic.name}, and {cost}: {explain_silence(topic)}")
+    return Finding(OK, check, f"{topic.name}, in the frame {topic.latest.header.frame_id!r}")
