@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
-from rclpy.clock import JumpThreshold
-from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
 from sensor_msgs.msg import JointState, LaserScan
@@ -16,7 +14,7 @@ from std_msgs.msg import Header
 from active_recognition_ros.geometry import Body, Pose, transform
 from active_recognition_ros.robot.interface import Outcome, Scan, Stopped, to_returns
 from owod_ros.ros.calibration import HAS_TF, to_matrix
-from owod_ros.ros.inputs import REWIND, Topic
+from owod_ros.ros.inputs import Topic
 from owod_ros.ros.node import to_seconds
 
 SKEW = 0.3  # seconds between a reading and the pose that is used for it
@@ -77,10 +75,10 @@ class Mounts:
         if use_tf and HAS_TF:
             import tf2_ros
 
-            self._tf = tf2_ros.Buffer(Duration(seconds=30))
+            from active_recognition_ros.ros.tf_buffer import RewindingBuffer
+
+            self._tf = RewindingBuffer()
             self._listener = tf2_ros.TransformListener(self._tf, node)
-            backwards = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-REWIND), on_clock_change=False)
-            self._on_jump = node.get_clock().create_jump_callback(backwards, post_callback=lambda _: self.rewind())
 
     @property
     def uses_tf(self) -> bool:
@@ -95,11 +93,6 @@ class Mounts:
     @property
     def needs_floor_measured(self) -> bool:
         return self.uses_tf and self.odometry is not None and self._footprint() is None
-
-    def rewind(self) -> None:
-        """Time has started again, and tf2 would refuse all poses until it had caught up. Static ones are kept."""
-        if self._tf is not None:
-            self._tf.clear()
 
     @property
     def fixed_frame(self) -> str:

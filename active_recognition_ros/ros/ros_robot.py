@@ -40,10 +40,9 @@ class RosRobot(Commands):
         mounts = Mounts(node, description.body, motion, settings.base_frame, settings.use_tf)
         super().__init__(node, description.body, mounts, GoalClock(node))
         self.seconds, self.sleep = self._clock.seconds, self._clock.sleep
-        self._camera = Camera(node, keep_images=32, on_image=self._notice_rewind)
+        self._camera = Camera(node, keep_images=32)
         self._scan = Topic(node, LaserScan, "scan") if motion == "base" else None
         self._hazards = HazardReports(node) if motion == "base" else None
-        self._image_rewinds = 0
         self._floor_range = math.inf
         self._detections = Topic(node, DetectionArray, "detections")
         sensors = (self._camera.image, self._camera.depth, self._scan, mounts.odometry, mounts.head, mounts.wrist)
@@ -167,12 +166,6 @@ class RosRobot(Commands):
         unheard |= self._mounts.awaits_tf(self._camera.image.latest.header)
         unheard |= self._velocity is not None and self._velocity.is_connecting
         return unheard and not self._rewinds
-
-    def _notice_rewind(self, _: AnyImage) -> None:
-        """As when a bag loops with no /clock."""
-        if self._camera.image.rewinds != self._image_rewinds:
-            self._image_rewinds = self._camera.image.rewinds
-            self._mounts.rewind()
 
     def _register(self, image: AnyImage, depth: AnyImage) -> Depth | None:
         try:
