@@ -8,6 +8,8 @@ import numpy as np
 
 from owod_ros.distortion import Distortion
 
+CELL_SPACING = 0.8  # the most cells of registered depth for each point of the depth camera, along a row
+
 
 @dataclass(frozen=True)
 class Intrinsics:
@@ -33,6 +35,13 @@ class Intrinsics:
         landed = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
         straight = self.distortion.straighten(landed) if self.distortion else landed
         return np.column_stack([straight, np.ones(len(straight))])
+
+    def thinned(self, step: int) -> "Intrinsics":
+        """The lens of every `step`th row and column."""
+        width = len(range(0, self.width, step))
+        height = len(range(0, self.height, step))
+        fx, fy, cx, cy = (value / step for value in (self.fx, self.fy, self.cx, self.cy))
+        return Intrinsics(width, height, fx, fy, cx, cy, self.distortion)
 
     @cached_property
     def _widest(self) -> float:
@@ -79,13 +88,16 @@ def register_depth(depth: np.ndarray, own: Intrinsics, pose: np.ndarray, colour:
 
     Where points meet, the nearest hides the others. What the depth camera does not see is a hole.
     """
+    if (step := int(CELL_SPACING * own.fx / colour.fx)) > 1:  # the finer points would only cost time
+        depth = depth[::step, ::step]
+        own = own.thinned(step)
     valid = np.isfinite(depth).ravel()
     pose = pose.astype(np.float32)
     points = pose[:3, :3] @ (all_rays(own)[:, valid] * depth.ravel()[valid]) + pose[:3, 3:]
     z = points[2]
     # The points land in cells a little wider than their spacing, so that a surface has no gaps.
-    width = max(round(colour.width * min(1, 0.8 * own.fx / colour.fx)), 1)
-    height = max(round(colour.height * min(1, 0.8 * own.fy / colour.fy)), 1)
+    width = max(round(colour.width * min(1, CELL_SPACING * own.fx / colour.fx)), 1)
+    height = max(round(colour.height * min(1, CELL_SPACING * own.fy / colour.fy)), 1)
     with np.errstate(all="ignore"):
         columns, rows = colour.project(points.T).T
     u = (columns + 0.5) * (width / colour.width)

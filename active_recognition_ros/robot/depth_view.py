@@ -2,6 +2,7 @@
 
 import functools
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -111,12 +112,9 @@ def half_view(lens: Intrinsics) -> float:
 @functools.lru_cache(maxsize=4)
 def _thinning(lens: Intrinsics) -> tuple[Intrinsics, np.ndarray, np.ndarray]:
     """A coarser lens without distortion, and the row and the column in `lens` of each of its pixels."""
-    step = max(round(lens.fx / FOCAL), 1)
-    width = math.ceil(lens.width / step)
-    height = math.ceil(lens.height / step)
-    coarse = Intrinsics(width, height, lens.fx / step, lens.fy / step, lens.cx / step, lens.cy / step)
+    coarse = replace(lens.thinned(max(round(lens.fx / FOCAL), 1)), distortion=None)
     pixels = np.rint(lens.project(all_rays(coarse).T)).clip(0, (lens.width - 1, lens.height - 1))
-    columns, rows = pixels.astype(np.intp).T.reshape(2, height, width)
+    columns, rows = pixels.astype(np.intp).T.reshape(2, coarse.height, coarse.width)
     return coarse, rows, columns
 
 

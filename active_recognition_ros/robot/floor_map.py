@@ -35,7 +35,7 @@ class Motion(Enum):
 class FloorMap:
     """A column of layers on each cell of the odometry frame. Cells are rows [N, 2] of indices.
 
-    `start` is where the base stood when the map began, and `pose` where it was last.
+    `start` is where the base stood when the map began, or has since rested for long, and `pose` where it was last.
     """
 
     def __init__(self, body: Body) -> None:
@@ -51,6 +51,7 @@ class FloorMap:
         self.pose = pose
         self.start = self._centre = pose.xy
         self._seconds = seconds
+        self._rest = (pose.xy, seconds)  # where the base has stood, and since when
         self._is_placed = True
         self._age = 1.0  # so that 0, which stands for never, is already too old
         self._states = np.zeros((SIDE, SIDE, len(self._heights)), np.uint8)
@@ -70,7 +71,7 @@ class FloorMap:
         turned = abs(wrap(pose.yaw - self.pose.yaw)) > LEFT_ALONE_RADIANS
         if moved or turned or not self._is_placed:
             self._begin(pose, seconds)
-        elif seconds - self._seconds > TRUSTED_SECONDS / 2:  # the floor about it is about to be unknown again
+        elif seconds - self._rest[1] > TRUSTED_SECONDS / 2:  # the floor about it is about to be unknown again
             self.start = pose.xy
         self.stand(pose, seconds)
 
@@ -86,6 +87,8 @@ class FloorMap:
         self._age += math.dist(pose.xy, self.pose.xy) / TRUSTED_METRES
         self.pose = pose
         self._seconds = seconds
+        if math.dist(pose.xy, self._rest[0]) > LEFT_ALONE_METRES:
+            self._rest = (pose.xy, seconds)
         cells, distances = self._cells_about(pose.xy, self._body.radius + HALF_DIAGONAL)
         self._stood_at[*cells.T] = self._age
         beneath = cells[distances < self._body.radius - HALF_DIAGONAL]

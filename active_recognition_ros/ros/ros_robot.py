@@ -22,7 +22,7 @@ from active_recognition_ros.ros.mounts import Mounts, to_pose, to_scan
 from owod_ros.errors import InputError
 from owod_ros.ros.calibration import to_matrix
 from owod_ros.ros.decoding import AnyImage, decode_colour
-from owod_ros.ros.health import explain_clock, explain_silence
+from owod_ros.ros.health import LARGER_SEGMENT, explain_clock, explain_silence, overflows_segment
 from owod_ros.ros.inputs import Camera, Topic
 from owod_ros.ros.node import to_seconds, to_stamp
 from second_look.msg import DetectionArray
@@ -216,7 +216,8 @@ class RosRobot(Commands):
         if topic.rewinds != self._rewinds.get(topic, topic.rewinds):
             raise Stopped(Outcome.SENSOR_STALE, f"the stamps of {topic.name} went back, as when a bag loops")
         if (silence := self._clock.silence(topic)) > self._timeout(topic):
-            raise Stopped(Outcome.SENSOR_STALE, f"nothing new has come on {topic.name} for {silence:.1f} s")
+            cure = f"; if its driver is running, {LARGER_SEGMENT}" if overflows_segment(topic) else ""
+            raise Stopped(Outcome.SENSOR_STALE, f"nothing new has come on {topic.name} for {silence:.1f} s{cure}")
         return topic.latest
 
     def _timeout(self, topic: Topic) -> float:

@@ -27,6 +27,12 @@ def test_registered_depth_is_what_the_colour_camera_would_see():
     np.testing.assert_allclose([extent.position, extent.size], [(0.2, 0, 1), (0.2, 0.2, 0.02)], atol=0.02)
 
 
+def test_fine_depth_is_registered_to_a_small_crop_of_its_view():
+    preview = Intrinsics(250, 250, 316, 316, 125, 125)  # as on a TurtleBot 4
+    registered = register_depth(panel(COLOUR), COLOUR, np.eye(4), preview)
+    assert np.isfinite(registered).all() and (registered == panel(preview)).mean() > 0.99
+
+
 def test_depth_with_only_holes_registers_to_holes():
     holes = register_depth(np.full((240, 424), np.nan, np.float32), DEPTH, np.eye(4), COLOUR)
     assert holes.shape == (720, 1280) and Extent.of(object_points(holes, COLOUR, np.array([0, 0, 99, 99]))) is None
