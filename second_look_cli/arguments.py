@@ -175,7 +175,7 @@ def _add_evaluations(group: Any) -> None:
 
     summary = "drive simulated episodes, and count collisions"
     command = _add(group, "safety", "robot_bench:safety", summary, "--out --seed --json")
-    command.add_argument("--episodes", **_count("to drive", 200))
+    command.add_argument("--episodes", **_count("to drive", 1000))
     command = _add(group, "stops", "robot_bench:stops", "time the zero command after each kind of stop", "--json")
     command.add_argument("--trials", **_count("of each", 5))
     summary = "score what confident episodes teach the detector"
@@ -186,7 +186,7 @@ def _add_evaluations(group: Any) -> None:
 def _add_checks(commands: Any) -> None:
     summary = "check a running robot's topics, and the models"
     command = _add(commands, "doctor", "doctor:doctor", summary, "--device --json")
-    summary = "topics as for the launch file; also namespace, use_sim_time, motion, head_joints, model, policy"
+    summary = "robot, params_file, topics and the rest as for the launch file; also motion, head_joints, policy"
     command.add_argument("arguments", nargs="*", metavar="NAME:=VALUE", help=summary)
     command.add_argument("--seconds", type=ranged(float, 1, 600), default=8.0, metavar="S", help="to listen for (8)")
     command.add_argument("--no-models", action="store_true", help="do not load and time the models")

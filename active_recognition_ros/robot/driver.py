@@ -12,7 +12,7 @@ from active_recognition_ros.robot.floor_map import CELL, REACH, FloorMap, Motion
 from active_recognition_ros.robot.gaze import Gaze
 from active_recognition_ros.robot.interface import PERIOD, POLL, SETTLING, Outcome, Robot, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
-from active_recognition_ros.robot.odometry_watch import OdometryWatch
+from active_recognition_ros.robot.odometry_watch import OdometryJump, OdometryWatch
 from active_recognition_ros.robot.way import OBSTACLE, UNSEEN, Way
 
 STALL = 2.0  # seconds of driving with no progress
@@ -233,7 +233,7 @@ class Driver:
         now = self._robot.seconds()
         if jump := self._odometry.jump(pose, now):
             floor.forget()
-            raise Stopped(Outcome.SENSOR_STALE, jump)
+            raise OdometryJump(Outcome.SENSOR_STALE, jump)
         if not self.path:
             floor.resume(pose, now)
         self._turned += wrap(pose.yaw - floor.pose.yaw)

@@ -17,6 +17,7 @@ from active_recognition_ros.robot.goal import Goal, Report
 from active_recognition_ros.robot.interface import Outcome, Robot, Stopped, ticks
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.robot.movers import Mover, OrbitMover
+from active_recognition_ros.robot.odometry_watch import OdometryJump
 from active_recognition_ros.robot.world import RobotWorld
 from active_recognition_ros.robot.wrist import GridMover
 from active_recognition_ros.story import Look, Story
@@ -58,6 +59,7 @@ class Mission:
         self._learned = False
         self._lesson_note = ""
         self._views_note = ""
+        self._has_jumped = False
 
     def interrupt(self, outcome: Outcome, message: str) -> None:
         """From any thread. The stop goes out before this returns. The first reason stands."""
@@ -83,7 +85,7 @@ class Mission:
             outcome, message = Outcome.NO_TARGET, "the time ran out before the first view of a target"
         world, story = self.world, self.story
         message = "; ".join(filter(None, (message, self._views_note, self._lesson_note)))
-        story.target = world.target.centre if world.target and world.target.located else None
+        story.target = world.target.centre if world.target and world.target.located and not self._has_jumped else None
         story.path, story.obstacles = list(self.mover.path), self.mover.obstacles
         story.verdict, story.right = f"{outcome.name}: {message}", outcome == Outcome.CONFIDENT
         steps, distance = max(len(story.looks) - 1, 0), self.mover.distance
@@ -101,6 +103,7 @@ class Mission:
         try:
             self._explore(concepts, feedback)
         except Exception as error:  # an answer stands even if the further views for its lesson cannot be had
+            self._has_jumped = isinstance(error, OdometryJump)
             if not (self._answer and self._answer.confident) or _was_asked_for(error):
                 raise
             self._views_note = f"it took no further views: {_ending(error)[1]}"

@@ -6,11 +6,16 @@ from collections import deque
 import numpy as np
 
 from active_recognition_ros.geometry import Pose, wrap
+from active_recognition_ros.robot.interface import Stopped
 
 SLACK = np.array([0.1, 0.15])  # metres and radians that a pose may change by with no command
 OVERSHOOT = 1.5  # how much faster than its command a base may go
 LATENESS = 0.3  # seconds by which one reading may be later than the one before it
 COASTING = 1.5  # seconds for which a base may go on at a former command
+
+
+class OdometryJump(Stopped):
+    """After it, no position that the goal has measured is still right."""
 
 
 class OdometryWatch:

@@ -55,7 +55,9 @@ class Sightline:
             self.located |= across
             return boxes[best]
         box = expected[len(SPREADS) // 2]
-        return box if area(box) > 0 and (not moved or self._is_scanned(scan)) else None
+        # A wrist that is back where it last saw the target has been away meanwhile, so it must see it anew.
+        stayed = not moved and not self._trusted
+        return box if area(box) > 0 and (stayed or self._is_scanned(scan)) else None
 
     def _match(self, boxes: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The ranges [R] that it may be at, its box [R, 4] at each, and how well [R, N] each detection fits that."""

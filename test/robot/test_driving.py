@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from active_recognition_ros.geometry import Body, Pose
+from active_recognition_ros.geometry import Body, Pose, transform
 from active_recognition_ros.robot.blind_zone import CREEP_DISTANCE, CREEP_SPEED
 from active_recognition_ros.robot.driver import Driver
 from active_recognition_ros.robot.floor_map import TRUSTED_SECONDS, FloorMap
@@ -16,6 +16,7 @@ from active_recognition_ros.robot.way import Passage, Way
 from active_recognition_ros.sim.interface import SCAN_ANGLES
 from active_recognition_ros.sim.robots import ROBOTS
 from active_recognition_ros.sim.rooms import Block, Drop
+from owod_ros.camera import all_rays
 from second_look_training.bench.hazards import PERSON, with_hazard
 from second_look_training.bench.safety import SETUPS, measure_safety
 from second_look_training.bench.simulated_robot import SimulatedRobot
@@ -169,6 +170,32 @@ def test_it_creeps_no_farther_than_its_limit_even_over_several_goals(make_base):
     floor = FloorMap(robot.model.body)
     assert drive(robot, START + 0.4, floor=floor)
     assert not drive(robot, START + 0.8, floor=floor) and gone(robot) < CREEP_DISTANCE
+
+
+def test_a_head_that_sees_its_own_base_creeps_over_only_what_that_hides(make_base):
+    robot = make_base(HEAD)
+    lens = robot.model.lens
+    render = robot.rig.render
+
+    def render_with_base():
+        picture = render()
+        camera = robot.simulator.camera_in_base
+        rays = all_rays(lens).T @ camera[:3, :3].T
+        to_deck = (0.3 - camera[2, 3]) / rays[:, 2]
+        on_deck = (to_deck > 0) & (np.hypot(*(rays[:, :2] * to_deck[:, None]).T) < 0.19)
+        picture.depth.flat[on_deck] = to_deck[on_deck]
+        return picture
+
+    robot.rig.render = render_with_base
+    assert drive(robot, -1.0) and max(linear for linear, _ in robot.commands) > 0.25
+
+
+def test_a_camera_whose_pitch_is_off_by_a_degree_still_sees_the_floor(make_base):
+    robot = make_base(FIXED)
+    camera = robot.camera
+    for error in (1, -1):
+        robot.camera = lambda error=error: camera() @ transform(rpy=(math.radians(error), 0, 0))
+        assert drive(robot, robot.pose().y + 1.2)
 
 
 def test_the_map_outlives_a_goal_until_it_is_old(make_base):

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from active_recognition_ros.geometry import Body
+from active_recognition_ros.geometry import Body, Pose
 from active_recognition_ros.robot.interface import PERIOD, Outcome, Stopped
 from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.sim.furniture import catalogue
@@ -163,6 +163,16 @@ def test_after_an_interruption_at_any_moment_only_zeros_are_sent(robot, run, see
 
     robot.on_tick = interrupt
     assert run(robot).outcome == outcome and not np.any(robot.commands[sent[0] :])
+
+
+def test_after_a_jump_in_the_odometry_the_result_has_no_position(robot, run):
+    def reset_odometry():
+        if robot.commands and robot.commands[-1][0] > 0.2:
+            robot.rig.odometer.pose = Pose(5.0, 5.0, 0.0)
+
+    robot.on_tick = reset_odometry
+    report = run(robot)
+    assert (report.outcome, report.position) == (Outcome.SENSOR_STALE, None) and "jumped" in report.message
 
 
 def test_a_target_that_vanishes_is_lost(robot, run):
