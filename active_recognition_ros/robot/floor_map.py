@@ -15,6 +15,7 @@ LAYER = 0.1  # metres; the lowest layer is the floor itself, and the others are 
 HEADROOM = 0.05  # metres above the robot's top that must be clear too
 REACH = 2.5  # metres; beyond this, depth cannot tell a low box from the floor
 GRAZING = 8  # nor beyond this many times the camera's height, where a pit's far wall passes for floor
+NEAR_FRINGE = 0.1  # metres beyond `nearest_depth` in which holes are still the camera's doing
 # Things are moved and odometry drifts, so what was seen is trusted for this long, or this far, or a share of each.
 TRUSTED_SECONDS = 180.0
 TRUSTED_METRES = 10.0
@@ -113,7 +114,7 @@ class FloorMap:
         free = empty & np.column_stack([floor.in_view, air.in_view]) & (states != SOLID)
         states[free] = FREE
         seen_at[free] = self._age
-        measurable = near & floor.well_in_view & (floor.distances > self._body.nearest_depth)
+        measurable = near & floor.well_in_view & (floor.distances > self._body.nearest_depth + NEAR_FRINGE)
         states[measurable & view.has_hole(floor) & (states[:, 0] == UNSEEN), 0] = HOLE
         drops = view.shows_drop(floor)
         states[drops, 0] = SOLID
@@ -150,7 +151,11 @@ class FloorMap:
 
     def is_suspect(self, cells: np.ndarray) -> np.ndarray:
         """Whether the last look at each, however long ago, showed an obstacle, a drop or no floor."""
-        return (self._solid_at[*cells.T] > 0) | (self._states[*cells.T, 0] == HOLE)
+        return (self._solid_at[*cells.T] > 0) | self.is_hole(cells)
+
+    def is_hole(self, cells: np.ndarray) -> np.ndarray:
+        """Whether each was looked at, has never given a reading, and was never stood on. It may be a dark drop."""
+        return (self._states[*cells.T, 0] == HOLE) & (self._stood_at[*cells.T] == 0)
 
     def obstacles(self, low: np.ndarray | None = None, high: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Where [N, 2] obstacles and drops lately were, and the ages [N] of those sights, from 0 to 1."""

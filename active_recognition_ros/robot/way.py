@@ -68,7 +68,7 @@ class Way:
 
     def why_immobile(self) -> str:
         """Empty if the base may drive, and not only turn."""
-        if self._limits.laser_sees_all and self.laser.is_working():
+        if self._trusts_laser:
             return ""
         if self.view is None:
             return "there is no registered depth to show the floor; a scan alone needs laser_sees_all, and returns"
@@ -106,7 +106,7 @@ class Way:
     def unseen_points(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The points [N, 3] that depth has still to show for a drive, old obstacles near it included."""
         cells = self._unknown(start, end)
-        if not self.is_clear(start, end):
+        if not self.is_clear(start, end) or self._passes_hole(start, end):
             reach = self._body.radius + self._limits.clearance + MOST_DRIFT
             beside = self._swept(start, end, reach, 0.0)
             cells = np.concatenate([cells, beside[self.floor.is_suspect(beside)]])
@@ -119,7 +119,7 @@ class Way:
         if not (self.is_clear(pose.xy, destination) and self.is_clear(pose.xy, ahead)):
             return Passage(0, OBSTACLE)
         unknown = self._unknown(pose.xy, ahead)
-        if not self._may_creep_on(unknown).all():
+        if not self._may_creep_on(unknown).all() or self._passes_hole(pose.xy, ahead):
             return Passage(0, UNSEEN)
         if len(unknown):
             if not self.laser.covers(pose.yaw):
@@ -128,6 +128,15 @@ class Way:
         if self.laser.sees_through(self._places_before(pose, math.dist(pose.xy, ahead))):
             return Passage(self._limits.max_speed)
         return self._by_depth(pose, self._limits.max_speed, seconds)
+
+    @property
+    def _trusts_laser(self) -> bool:
+        return self._limits.laser_sees_all and self.laser.is_working()
+
+    def _passes_hole(self, start: np.ndarray, end: np.ndarray) -> bool:
+        """Floor that gives no reading is kept clear of as a drop is."""
+        beside = self._swept(start, end, self._body.radius + self._limits.clearance, 0.0)
+        return not self._trusts_laser and bool(self.floor.is_hole(beside).any())
 
     def _by_depth(self, pose: Pose, speed: float, seconds: float) -> Passage:
         """Whatever steps into the way gives readings that reach the map, or else holes."""
@@ -143,7 +152,7 @@ class Way:
 
     def _unknown(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The cells that a straight drive enters, and that are not known to be clear."""
-        if self._limits.laser_sees_all and self.laser.is_working():
+        if self._trusts_laser:
             return np.empty((0, 2), int)
         entered = self._swept(start, end, self._body.radius, MARGIN)
         return entered[~self.floor.is_clear(entered)]

@@ -95,6 +95,12 @@ def test_a_drop_that_gives_no_depth_is_not_crossed(make_base, setup):
     assert drive(robot, robot.pose().y, x=1.0)
 
 
+def test_it_keeps_its_clearance_beside_a_dark_drop(make_base):
+    robot = make_base(HEAD, Drop(0.57, -1.2, (0.6, 0.3, 0.18), dark=True))
+    assert not drive(robot, -0.6)
+    assert drive(robot, START, x=-1.0)
+
+
 def test_a_head_does_not_drive_under_a_tabletop_at_its_own_height(make_base):
     robot = make_base(HEAD, Block(0.0, -0.6, 1.03, (1.2, 0.6, 0.03)))
     assert not drive(robot, 1.0) and drive(robot, START + 0.7)
