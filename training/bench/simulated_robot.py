@@ -155,4 +155,7 @@ class SimulatedRobot:
         return self
 
     def __exit__(self, *_: object) -> None:
+        # Its callbacks refer back to their owner, and such a cycle would keep each episode's scene in memory.
+        self.on_tick = lambda: None
+        self.detect = None
         self.simulator.close()
