@@ -124,9 +124,11 @@ class DepthPicture:
         columns = np.floor(boxes[:, [0]] + across * (boxes[:, [2]] - boxes[:, [0]])).astype(int)
         rows = np.floor(boxes[:, [1]] + down * (boxes[:, [3]] - boxes[:, [1]])).astype(int)
         inside = (columns >= 0) & (columns < lens.width) & (rows >= 0) & (rows < lens.height)
-        ranges = self.metres[rows.clip(0, lens.height - 1), columns.clip(0, lens.width - 1)]
+        rows = rows.clip(0, lens.height - 1)
+        columns = columns.clip(0, lens.width - 1)
+        ranges = self.metres[rows, columns]
         ranges = np.where(inside & np.isfinite(ranges) & (ranges > 0), ranges, np.nan)
-        rays = np.stack([(columns - lens.cx) / lens.fx, (rows - lens.cy) / lens.fy, np.ones(rows.shape)], axis=-1)
+        rays = lens.rays(np.column_stack([columns.ravel(), rows.ravel()])).reshape(*rows.shape, 3)
         return (rays * ranges[..., None]).astype(np.float32)
 
     def _on_planes(self, points: np.ndarray) -> np.ndarray:

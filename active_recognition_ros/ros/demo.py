@@ -31,7 +31,7 @@ from second_look.action import Recognize
 from second_look.msg import DetectionArray
 
 SECONDS = 120
-THRESHOLD = 0.07  # OWL-ViT scores these plain renderings lower than photographs
+
 FRAME_GAP = 0.6  # the fewest seconds between recorded frames
 _log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def run_demo(
         _log.info("starting sim_bridge, detector and recognizer")
         # On the simulator's own clock, a busy computer only slows the demo down.
         sandbox.start("sim_bridge", {"scene": str(scene), "simulator": simulator, "clock_speed": 1.0})
-        sandbox.start("detector", {"classes": list(classes), "threshold": THRESHOLD, "use_sim_time": True})
+        sandbox.start("detector", {"classes": list(classes), "use_sim_time": True})
         sandbox.start("recognizer", {"use_sim_time": True, **ROBOTS["wheeled"].description()})
         recorder, client = Recorder(sandbox), ActionClient(sandbox.node, Recognize, "recognize")
         story, reset = recorder.story, sandbox.node.create_client(Trigger, "sim_bridge/reset")

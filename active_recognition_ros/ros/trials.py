@@ -23,7 +23,7 @@ from owod_ros.ros.node import to_seconds
 from second_look.action import Recognize
 from second_look.msg import DetectionArray
 
-THRESHOLD = 0.003  # small objects score this low; the target is pointed out, so spare boxes do no harm
+
 PATIENCE = 900.0  # seconds, on a machine so busy that the simulated clock crawls
 
 
@@ -32,7 +32,7 @@ class Trials:
         self._sandbox, self._scene, node = sandbox, scratch / "room.json", sandbox.node
         furnish(0).save(self._scene)
         sandbox.start("sim_bridge", {"scene": str(self._scene), "clock_speed": clock_speed, "frame_rate": 4.0})
-        sandbox.start("detector", {"use_sim_time": True, "threshold": THRESHOLD})
+        sandbox.start("detector", {"use_sim_time": True})
         sandbox.start("recognizer", {"use_sim_time": True, "policy": policy, **ROBOTS["wheeled"].description()})
         self._goals = ActionClient(node, Recognize, "recognize")
         self._reset = node.create_client(Trigger, "sim_bridge/reset")

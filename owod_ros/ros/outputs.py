@@ -1,5 +1,6 @@
 """What the detector publishes for a frame. All but `detections` is made only while someone listens."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -17,9 +18,12 @@ from owod_ros.placement import DepthPicture, Extent
 from owod_ros.ros import standard_messages as standard
 from owod_ros.ros.decoding import encode
 from owod_ros.ros.frames import Frame
+from owod_ros.ros.health import explain_unpaired
 from owod_ros.ros.inputs import Camera
 from owod_ros.ros.messages import to_message
 from second_look.msg import DetectionArray
+
+PLACES_KEPT = 1.0  # seconds
 
 
 class Outputs:
@@ -29,6 +33,8 @@ class Outputs:
         self._shown: Detections | None = None
         self._message, self._placed = DetectionArray(), False
         self._extents: list[Extent | None] = []
+        self._places: dict[bytes, Extent | None] = {}  # by box, from the last depth image
+        self._measured = 0.0
         self._detections = node.create_publisher(DetectionArray, "detections", 10)
         self._debug_image = node.create_publisher(Image, "debug_image", 1)
         forms: list[tuple[type, str, Callable[..., Any]]] = [(MarkerArray, "~/markers", standard.to_markers)]
@@ -48,7 +54,7 @@ class Outputs:
         if is_new or picture:
             self._shown = detections
             self._placed = picture is not None
-            self._extents = [Extent.of(picture.surface(box)) if picture else None for box in detections.boxes]
+            self._extents = self._locate(detections.boxes, picture)
             positions = [extent.position if extent else None for extent in self._extents]
             self._message = to_message(header, detections, positions)
         self._message.header = header
@@ -60,12 +66,21 @@ class Outputs:
             upright = replace(detections, boxes=self._rotation.boxes(detections.boxes, rgb))
             self._debug_image.publish(encode(np.asarray(draw_detections(self._rotation.image(rgb), upright)), header))
 
+    def _locate(self, boxes: np.ndarray, picture: DepthPicture | None) -> list[Extent | None]:
+        """Transports lose depth frames. A box that has not moved at all keeps its place through such a gap."""
+        if picture:
+            self._places = {box.tobytes(): Extent.of(picture.surface(box)) for box in boxes}
+            self._measured = time.monotonic()
+        elif time.monotonic() - self._measured > PLACES_KEPT:
+            self._places = {}
+        return [self._places.get(box.tobytes()) for box in boxes]
+
     def depth_of(self, frame: Frame) -> DepthPicture | None:
         """Where there is none that can be used, `no_positions` says why."""
         if (depth := frame.depth()) is None:
             topic, self.no_positions = self._camera.depth, ""
             if topic.silence < 1 and self._shown is not None:
-                self.no_positions = f"no positions: {topic.name} has no frame stamped near the image's"
+                self.no_positions = f"no positions: {explain_unpaired(self._camera)}"
             return None
         try:
             metres, intrinsics = self._camera.register(frame.image, depth)

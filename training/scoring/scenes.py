@@ -74,7 +74,7 @@ class Stage:
         """The simulator gives no index to the plain tables that small items stand on, but they are objects too."""
         lens = self.simulator.intrinsics
         rows, columns = np.nonzero(instances < 0)
-        rays = np.column_stack([(columns - lens.cx) / lens.fx, (rows - lens.cy) / lens.fy, np.ones(len(rows))])
+        rays = lens.rays(np.column_stack([columns, rows]))
         points = apply(self.simulator.camera_pose, rays * depth[rows, columns, None])
         for index, item in enumerate(self.room.items):
             if item.z:
