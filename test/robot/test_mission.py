@@ -4,6 +4,7 @@ import uuid
 import cv2
 import numpy as np
 import pytest
+from onnxruntime import InferenceSession
 
 from active_recognition_ros.geometry import Body, Pose
 from active_recognition_ros.robot.interface import PERIOD, Outcome, Stopped
@@ -226,13 +227,13 @@ def test_a_table_is_not_mistaken_for_what_shows_through_it(make_robot, run):
 
 
 def test_a_cancel_does_not_wait_for_many_new_labels(robot, run, recognizer, monkeypatch):
-    session, batches = recognizer.encoder._text._session, []
+    batches = []
 
-    def embed(*arguments, embed=session.run):
+    def embed(*arguments, embed=InferenceSession.run):
         batches.append(robot.mission.interrupt(Outcome.CANCELED, ""))
         return embed(*arguments)
 
-    monkeypatch.setattr(session, "run", embed)
+    monkeypatch.setattr(InferenceSession, "run", embed)
     assert run(robot, labels=[uuid.uuid4().hex[:8] for _ in range(500)]).outcome == Outcome.CANCELED
     assert len(batches) == 1
 

@@ -71,7 +71,9 @@ def test_a_still_camera_gets_an_answer_to_each_frame_from_one_inference(rig, cha
     monkeypatch.setattr(Backbone, "__call__", lambda *given: (runs.append(1), run(*given))[1])
     rig.start(reuse_still_frames=reuse)
     first, *others = (show(rig, chair) for _ in range(3))
-    assert first.has_position and others == [first] * 2 and len(runs) == expected
+    assert first.has_position and len(runs) == expected
+    assert all((other.id, other.label, other.position) == (first.id, first.label, first.position) for other in others)
+    assert first.score < others[0].score < others[1].score
 
 
 def test_tracked_boxes_follow_every_frame_while_the_model_is_busy(rig, chair, monkeypatch):

@@ -24,7 +24,7 @@ class Camera:
         self.images = node.create_publisher(Image, "image", qos)
         node.create_subscription(DetectionArray, "detections", self.results.append, 50)
         node.create_subscription(DiagnosticArray, "diagnostics", lambda m: self.health.append(m.status[0]), 10)
-        sandbox.start("detector", {"classes": ["chair", "table"], "treshold": 0.5})
+        sandbox.start("detector", {"classes": ["chair", "table"]})
         self.until(lambda: self.health and self.images.get_subscription_count() and node.count_publishers("detections"))
 
     def until(self, done):
@@ -61,10 +61,6 @@ def test_it_publishes_the_librarys_boxes_with_stable_ids_under_the_images_header
     assert (first[0].label, first[0].known, len(first[0].attributes)) == ("chair", True, 3)
     np.testing.assert_allclose([found.box for found in first], detector(chair[0]).boxes, atol=0.1)
     assert first[0].id == second[0].id != 0
-
-
-def test_a_misspelt_parameter_is_named(camera):
-    assert "no parameter treshold, so it is ignored; did you mean threshold?" in camera.sandbox.log("detector")
 
 
 def test_an_empty_scene_gives_an_empty_array(camera):
@@ -135,6 +131,7 @@ def test_a_best_effort_camera_works_and_so_does_a_compressed_one_in_its_place(sa
     ("name", "parameters"),
     [
         ("detector", {"threshold": 7.0}),
+        ("detector", {"treshold": 0.5}),
         ("detector", {"image_rotation": 45}),
         ("detector", {"model": "/no/such/model"}),
         ("recognizer", {"camera_mount": [0.0, 1.0]}),
