@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +17,10 @@ from filelock import FileLock
 from owod_ros.errors import InputError
 
 FORMAT_VERSION = 1
+LATER_FORMATS = {"detector": 2}  # by kind of model; every earlier format is still read
 MANIFEST = "model.json"
+SCRATCH = ".writing-"
+PART_NAME = re.compile(r"(weights|fit|space|crops)-[0-9a-f]{16}\.safetensors")
 SIGNATURE = b"\nsecond_look "  # and a digest: the end of each picture that we write, which viewers pass over
 
 
@@ -33,7 +38,7 @@ def digest(*values: object) -> str:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """A reader, or a crash, finds either the old file or the whole new one."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH) as scratch:
         with open(Path(scratch, path.name), "wb") as file:
             file.write(data)
             file.flush()
@@ -102,32 +107,71 @@ def check_model_destination(folder: Path, kind: str) -> None:
         _read_manifest(folder, kind)
 
 
-def save_model(folder: Path, kind: str, config: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> None:
-    """Write a model. The weights get a new name and the manifest goes last, so one rename commits it."""
+class Parts:
+    """The safetensors files of one model, each named by its content."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+
+    def add(self, kind: str, tensors: Mapping[str, np.ndarray]) -> str:
+        """`kind` is one of those in PART_NAME. Returns the file's name."""
+        data = safetensors.numpy.save({name: np.require(value, requirements="C") for name, value in tensors.items()})
+        name = _part_name(kind, data)
+        self.files[name] = data
+        return name
+
+
+def save_model(
+    folder: Path, kind: str, config: Mapping[str, Any], tensors: Mapping[str, np.ndarray], parts: Parts | None = None
+) -> None:
+    """Write the files that the folder lacks, and last the manifest, so that one rename commits the model.
+
+    `parts` are further files, which `config` names. Those of earlier models go, with whatever a killed save left.
+    """
     check_model_destination(folder, kind)
     folder.mkdir(parents=True, exist_ok=True)
-    data = safetensors.numpy.save({name: np.require(value, requirements="C") for name, value in tensors.items()})
-    weights = _weights_name(data)
-    manifest = {"kind": kind, "format_version": FORMAT_VERSION, "weights": weights, **config}
-    with FileLock(cache_folder("locks") / digest(folder.resolve())):
-        previous = _read_manifest(folder, kind)["weights"] if (folder / MANIFEST).exists() else weights
-        write_atomically(folder / weights, data)
+    parts = parts or Parts()
+    version = LATER_FORMATS.get(kind, FORMAT_VERSION)
+    manifest = {"kind": kind, "format_version": version, "weights": parts.add("weights", tensors), **config}
+    with model_lock(folder):
+        for name, data in parts.files.items():
+            if not (folder / name).is_file() or (folder / name).read_bytes() != data:
+                write_atomically(folder / name, data)
         write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False).encode() + b"\n")
-        if previous != weights:
-            (folder / previous).unlink(missing_ok=True)
+        for path in folder.iterdir():
+            if path.name.startswith(SCRATCH):
+                shutil.rmtree(path, ignore_errors=True)
+            elif PART_NAME.fullmatch(path.name) and path.name not in parts.files:
+                path.unlink()
+
+
+def model_lock(folder: Path) -> FileLock:
+    """Held by a save, and by a reader whose files a save must not remove meanwhile."""
+    return FileLock(cache_folder("locks") / digest(folder.resolve()))
 
 
 def load_model(folder: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     manifest = _read_manifest(folder, kind)
-    path = folder / manifest["weights"]
-    data = path.read_bytes() if path.is_file() else b""
-    if _weights_name(data) != path.name:
+    return manifest, read_part(folder, manifest["weights"])
+
+
+def read_part(folder: Path, name: str) -> dict[str, np.ndarray]:
+    path = folder / name
+    data = path.read_bytes() if PART_NAME.fullmatch(name) and path.is_file() else b""
+    if _part_name(name.partition("-")[0], data) != name:
         raise InputError(f"{path}: the model's weights are missing or damaged")
-    return manifest, safetensors.numpy.load(data)
+    return safetensors.numpy.load(data)
 
 
-def _weights_name(data: bytes) -> str:
-    return f"weights-{_content_digest(data)}.safetensors"
+def require_texts(folder: Path, field: str, value: Any) -> list[str]:
+    """For a field of a manifest, which may have been edited."""
+    if not isinstance(value, list) or not all(isinstance(text, str) for text in value):
+        raise InputError(f"{folder / MANIFEST}: {field} must be a list of texts, not {json.dumps(value)[:80]}")
+    return value
+
+
+def _part_name(kind: str, data: bytes) -> str:
+    return f"{kind}-{_content_digest(data)}.safetensors"
 
 
 def _read_manifest(folder: Path, kind: str) -> dict[str, Any]:
@@ -137,10 +181,10 @@ def _read_manifest(folder: Path, kind: str) -> dict[str, Any]:
     manifest = read_json(path)
     if not isinstance(manifest, dict) or manifest.get("kind") != kind:
         raise InputError(f"{path}: does not describe a {kind}")
-    if manifest.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"{path}: has format {manifest.get('format_version')}, and this release reads format {FORMAT_VERSION}"
-        )
+    version = manifest.get("format_version")
+    newest = LATER_FORMATS.get(kind, FORMAT_VERSION)
+    if version not in range(1, newest + 1):
+        raise InputError(f"{path}: has format {version!r}, and this release reads up to format {newest}")
     if not str(manifest.get("weights")).startswith("weights-") or "/" in manifest["weights"]:
         raise InputError(f"{path}: does not name a weights file in its folder")
     return manifest

@@ -58,6 +58,8 @@ SHARED: dict[str, dict[str, Any]] = {
     "data": _folder(
         "a YOLO, COCO, VOC or LabelMe folder, a data.yaml, or a folder of photographs for each class", "DATA"
     ),
+    "dreambooth": _folder("a checkout of google/dreambooth", "DREAMBOOTH"),
+    "grocery": _folder("a checkout of marcusklasson/GroceryStoreDataset", "GROCERY"),
     "views": _folder("a folder made by `views`", "VIEWS"),
     "--json": {"action": "store_true", "help": "print only JSON"},
     "--device": {"default": "auto", "help": "auto, cpu, cuda or cuda:N"},
@@ -123,8 +125,8 @@ def _add_everyday(commands: Any) -> None:
 def _add_training(commands: Any) -> None:
     train = commands.add_parser("train", help="train a detector or a policy")
     train = train.add_subparsers(required=True, metavar="WHAT")
-    shared = "data --out --classes --shots --seed --backbone --device --ray"
-    command = _add(train, "detector", "detector_training:train", "train PASS on a data set's training split", shared)
+    shared = "data --out --replace --classes --shots --seed --backbone --device --ray"
+    command = _add(train, "detector", "detector_training:train", "teach classes from their pictures", shared)
     command.add_argument("--attributes", **_folder("a pool, as RWD's JSON or one a line", "FILE"))
     command.add_argument("--from", dest="base", **_folder("add classes to this model", "MODEL"))
 
@@ -134,6 +136,12 @@ def _add_training(commands: Any) -> None:
     command.add_argument("--steps", **_count("of the fit, for each of three networks", 2000, low=20))
     summary = "leave out the cues from PASS's attributes, or those that hold for one backbone only"
     command.add_argument("--without", choices=("attributes", "backbone"), help=summary)
+
+    summary = "fit the matcher that checks crops against a taught class's own"
+    command = _add(
+        train, "matcher", "matcher:train", summary, "data dreambooth grocery --out --replace --seed --device"
+    )
+    command.add_argument("--episodes", **_count("of each source", 30))
 
     summary = "train fusion and policy, and calibrate; a stopped run resumes"
     command = _add(train, "policy", "policy:train", summary, "views --out --seed")
@@ -173,6 +181,9 @@ def _add_evaluations(group: Any) -> None:
     summary = "score the published attributes by model-labelled verdicts on COCO and indoor photographs"
     command = _add(group, "attributes", "scorer:evaluate_attributes", summary, "--profile --device --json")
     command.add_argument("paths", type=Path, nargs="+", metavar="PATH")
+
+    summary = "teach half the classes from a few photographs, and score the names given to all"
+    _add(group, "teaching", "matcher:evaluate", summary, "dreambooth grocery --device --json")
 
     summary = "score the fast encoder beside float32, on crops of the test split"
     _add(group, "encoder", "policy:evaluate_encoder", summary, "data --encoder --device --json")

@@ -8,16 +8,19 @@ from dataclasses import replace
 from owod_ros.detection.backbone import DEFAULT_BACKBONE, Backbone
 from owod_ros.detection.detector import DEFAULT_THRESHOLD
 from owod_ros.detection.head import Head
-from owod_ros.detection.model import KIND, Model
+from owod_ros.detection.model import Model, check_new_model
 from owod_ros.detection.vocabulary import load_attributes
 from owod_ros.detection.vocabulary import nouns as built_in_nouns
 from owod_ros.errors import InputError
-from owod_ros.storage import check_model_destination, file_digest
-from second_look_cli.output import print_table, printable
+from owod_ros.storage import MANIFEST, check_picture_destination, file_digest, write_picture
+from second_look_cli.output import print_rows, print_table, printable
+from second_look_training.contact_sheet import draw_contact_sheet
 from second_look_training.datasets import Dataset, load_dataset
 from second_look_training.detector_evaluation import evaluate_detector, fair_nouns
-from second_look_training.features import FeatureCache
+from second_look_training.features import CachedCropEncoder, FeatureCache
+from second_look_training.folder_evaluation import Answers
 
+CONTACT_SHEET = "shots.jpg"
 _log = logging.getLogger(__name__)
 
 
@@ -26,19 +29,27 @@ def train(options: Namespace) -> None:
 
     if options.base and (options.attributes or options.backbone):
         raise InputError("--from: the model brings its own attributes and backbone, so leave those options out")
-    check_model_destination(options.out, KIND)
+    extends_in_place = options.base is not None and options.base.resolve() == options.out.resolve()
+    check_new_model(options.out, options.replace or extends_in_place)
+    check_picture_destination(options.out / CONTACT_SHEET)
     base = (
         Model.load(options.base) if options.base else Model(classes=[], backbone=options.backbone or DEFAULT_BACKBONE)
     )
+    manifest = (options.out / MANIFEST).read_bytes() if extends_in_place else b""  # a running detector may add to it
     if options.attributes:
         base = replace(base, attributes=load_attributes(options.attributes))
     dataset = load_dataset(options.data, "train", options.classes)
     classes = dataset.resolve(options.classes)
     backbone = Backbone(base.backbone, device=options.device)
     cache = FeatureCache(backbone, options.ray)
-    model = train_detector(dataset, replace(base, backbone=backbone.name), cache, classes, options.shots, options.seed)
+    crops = CachedCropEncoder(options.device)
+    base = replace(base, backbone=backbone.name)
+    model = train_detector(dataset, base, cache, crops, classes, options.shots, options.seed)
+    if extends_in_place and (options.out / MANIFEST).read_bytes() != manifest:
+        raise InputError(f"--from: {options.out} was changed meanwhile, and is left as it is; train again")
     model.save(options.out)
-    print(f"saved {printable(options.out)}, with {len(model.classes)} classes")
+    write_picture(options.out / CONTACT_SHEET, draw_contact_sheet(model.lessons[-1]))
+    print(f"saved {printable(options.out)}, with {len(model.classes)} classes; {CONTACT_SHEET} there shows the crops")
 
 
 def evaluate(options: Namespace) -> None:
@@ -50,17 +61,22 @@ def evaluate(options: Namespace) -> None:
     backbone = Backbone(model.backbone, options.profile, options.device)
     cache, nouns = FeatureCache(backbone, options.ray, options.tiles), fair_nouns(dataset, model, backbone)
     method = "model" if model.lessons else "text only"
-    heads = {method: Head(model, backbone.embed_texts, nouns)}
+    crops = CachedCropEncoder(options.device)
+    heads = {method: Head(model, backbone.embed_texts, nouns, crops)}
     if nouns != built_in_nouns():
-        heads[f"{method}, with every noun"] = Head(model, backbone.embed_texts)
+        heads[f"{method}, with every noun"] = Head(model, backbone.embed_texts, crop_encoder=crops)
     if options.baselines:
         from second_look_training.baselines import baselines
 
         training = load_dataset(options.data, "train", model.classes)
         if {sample.image for sample in training.samples} & {sample.image for sample in dataset.samples}:
             _log.warning("the baselines are trained on pictures that they are scored on, so their scores are too high")
-        heads |= baselines(training, model, cache, nouns, options.shots, options.seed)
+        heads |= baselines(training, model, cache, crops, nouns, options.shots, options.seed)
     threshold = DEFAULT_THRESHOLD if options.threshold is None else options.threshold
+    if not dataset.boxed:
+        scores = {name: Answers().add(dataset.samples, cache, head, threshold) for name, head in heads.items()}
+        print_rows([{"method": name, **answers.rates()} for name, answers in scores.items()], options.json)
+        return
     results = evaluate_detector(dataset, model, cache, heads, threshold)
     if options.json:
         print(json.dumps(results))

@@ -10,8 +10,8 @@ import torch
 
 from active_recognition_ros.recognition.agent import DEFAULT_POLICY, KIND, Agent
 from active_recognition_ros.recognition.concepts import Vocabulary
-from active_recognition_ros.recognition.encoder import DEFAULT_ENCODER, Encoder
 from owod_ros.errors import InputError
+from owod_ros.runtime.encoder import DEFAULT_ENCODER, Encoder
 from owod_ros.storage import check_model_destination
 from second_look_cli.output import print_rows, print_tables, printable
 from second_look_training.datasets import load_dataset

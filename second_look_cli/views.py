@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from active_recognition_ros.recognition.encoder import DEFAULT_ENCODER, PAPER_ENCODER, Encoder
 from owod_ros.errors import InputError
+from owod_ros.runtime.encoder import DEFAULT_ENCODER, PAPER_ENCODER, Encoder
 from second_look_cli.output import printable
 from second_look_training.views.build import build
 from second_look_training.views.plans import plan_grid, plan_rooms

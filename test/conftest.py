@@ -13,6 +13,7 @@ from active_recognition_ros.sim.mujoco_backend import MujocoSimulator
 from active_recognition_ros.sim.rooms import Item, Room
 from owod_ros.detection.backbone import Backbone
 from owod_ros.detection.detector import Detector
+from owod_ros.learning.crops import CropEncoder
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
@@ -59,6 +60,11 @@ def chair(studio):
 @pytest.fixture(scope="session")
 def backbone():
     return Backbone(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def crop_encoder():
+    return CropEncoder("cpu")
 
 
 @pytest.fixture(scope="session")

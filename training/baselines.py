@@ -7,25 +7,27 @@ import numpy as np
 
 from owod_ros.detection.backbone import Features
 from owod_ros.detection.chances import sigmoid, softmax
-from owod_ros.detection.fit import Backward, FitSettings, assign, fit
 from owod_ros.detection.head import Head, Relief, Scored
-from owod_ros.detection.lesson import Lesson
 from owod_ros.detection.model import Model, shipped_scorer
 from owod_ros.detection.queries import Embed, embed_attributes, embed_classes
-from owod_ros.detection.shots import Shots
 from owod_ros.errors import InputError
+from owod_ros.learning.crops import CropEncoder
+from owod_ros.learning.fit import Backward, FitSettings, assign, fit
+from owod_ros.learning.lesson import Lesson
+from owod_ros.learning.shots import Shots
 from owod_ros.runtime.text import normalize
 from second_look_training.datasets import Dataset
-from second_look_training.detector_training import draw_shots
+from second_look_training.detector_training import draw_lesson
 from second_look_training.features import FeatureCache
 
 
 def baselines(
-    dataset: Dataset, model: Model, cache: FeatureCache, nouns: Sequence[str], count: int, seed: int
+    dataset: Dataset, model: Model, cache: FeatureCache, crops: CropEncoder, nouns: Sequence[str], count: int, seed: int
 ) -> dict[str, Head]:
-    """All are trained on the same `count` shots a class."""
+    """All are trained on the same `count` shots a class. Only "ours" takes a second look, which would hide the rest."""
     embed, untrained = cache.backbone.embed_texts, replace(model, lessons=())
-    shots = draw_shots(dataset, dataset.resolve(model.classes), count, seed, cache)
+    lesson = draw_lesson(dataset, untrained, dataset.resolve(model.classes), count, seed, cache, crops)
+    shots = lesson.shots
     pool = embed_attributes(embed, model)
     if len(shots.classes) < len(model.classes):
         raise InputError(f"--baselines: {dataset.folder} has usable shots of only {', '.join(shots.classes)}")
@@ -33,13 +35,14 @@ def baselines(
     def trained(settings: FitSettings) -> Model:
         return untrained.with_lessons([fit(shots, model.attributes, pool, settings)])
 
-    full = trained(FitSettings())
+    full = untrained.with_lessons([lesson])
     without_attributes = replace(untrained, scorer=shipped_scorer("no_attributes"))
     return {
         "text only": Head(untrained, embed, nouns),
         "mean shots": MeanShots(untrained, embed, shots),
         "PASS as printed": PrintedPass(untrained, embed, shots),
-        "ours": Head(full, embed, nouns),
+        "ours": Head(full, embed, nouns, crops),
+        "ours, no second look": Head(full, embed, nouns),
         "ours, no transport loss": Head(trained(FitSettings(transport_weight=0)), embed, nouns),
         "ours, no selection": Head(trained(FitSettings(select=False)), embed, nouns),
         "ours, no reweighting": Head(trained(FitSettings(reweight=False)), embed, nouns),

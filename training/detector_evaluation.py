@@ -8,12 +8,13 @@ import numpy as np
 
 from owod_ros.detection.backbone import Backbone, Features
 from owod_ros.detection.boxes import area, iou, suppress
-from owod_ros.detection.head import MAX_BOXES, SAME_OBJECT, Head
+from owod_ros.detection.head import MAX_BOXES, SAME_OBJECT, Head, Scored, choose_labels
 from owod_ros.detection.model import Model
 from owod_ros.detection.queries import SYNONYM, embed_classes, embed_nouns
 from owod_ros.detection.vocabulary import UNKNOWN, name_key, nouns
 from owod_ros.errors import InputError
-from owod_ros.images import image_size
+from owod_ros.images import image_size, read_image
+from owod_ros.learning.names import readable_names
 from second_look_training.average_precision import MATCH, Ranking
 from second_look_training.datasets import Dataset, Sample
 from second_look_training.features import FeatureCache
@@ -26,7 +27,8 @@ def fair_nouns(dataset: Dataset, model: Model, backbone: Backbone) -> list[str]:
     known, words = set(map(name_key, model.classes)), nouns()
     if not (unknown := [name for name in dataset.resolve([]) if name_key(name) not in known]):
         return words
-    cosines = embed_nouns(backbone.embed_texts, words) @ embed_classes(backbone.embed_texts, unknown).T
+    embed = backbone.embed_texts
+    cosines = embed_nouns(embed, words) @ embed_classes(embed, readable_names(embed, unknown)).T
     return [word for word, cosine in zip(words, cosines.max(1), strict=True) if cosine < SYNONYM]
 
 
@@ -34,8 +36,6 @@ def evaluate_detector(
     dataset: Dataset, model: Model, cache: FeatureCache, heads: Mapping[str, Head], threshold: float
 ) -> dict[str, Any]:
     """Every class that the model lacks is one unknown class. A model with several lessons is also split as Task 2."""
-    if not dataset.boxed:
-        raise InputError(f"{dataset.folder}: has no boxes to score against; look at `detect --draw` instead")
     spelling = {name_key(name): name for name in model.classes}
     if not any(name_key(name) in spelling for name in dataset.resolve([])):
         raise InputError(f"{dataset.folder}: the test split has no box of any class that the model knows")
@@ -63,8 +63,11 @@ class _Tally:
         self._counts: Counter[str] = Counter()
 
     def add(self, features: Features, sample: Sample, names: Sequence[str], is_large: np.ndarray) -> None:
-        self._rwd.add(*_best_pairs(self._head, features), sample.boxes, names, sample.ignored)
-        found = self._head.detect(features, threshold=0)
+        head = self._head
+        judged = head.judge(features, 0, read_image(sample.image) if head.second_look else None)
+        pairs = _best_pairs(judged if head.second_look else head.score(features), head.labels)
+        self._rwd.add(*pairs, sample.boxes, names, sample.ignored)
+        found = head.describe(judged.features, *choose_labels(judged.chances), None)
         scores = self._one_label.add(found.boxes, found.labels, found.scores, sample.boxes, names, sample.ignored)
         is_published = found.scores >= self._threshold
         is_named = np.array(found.labels, str) != UNKNOWN
@@ -110,15 +113,16 @@ class _Tally:
         return {**maps, "at_threshold": rates, "from_32_pixels": published}
 
 
-def _best_pairs(head: Head, features: Features) -> tuple[np.ndarray, list[str], np.ndarray]:
+def _best_pairs(scored: Scored, labels: Sequence[str]) -> tuple[np.ndarray, list[str], np.ndarray]:
     """RWD's protocol: the best (box, class) pairs, so that one box may count as both known and unknown."""
-    scored = head.score(features)
     chances = scored.chances
+    if not len(chances):
+        return scored.features.boxes, [], np.empty(0)
     best = np.argpartition(-chances, min(4 * MAX_BOXES, chances.size - 1), axis=None)[: 4 * MAX_BOXES]
     rows, columns = np.unravel_index(best[np.argsort(-chances.flat[best])], chances.shape)
     boxes = scored.features.boxes[rows]
     kept = suppress((iou(boxes, boxes) > SAME_OBJECT) & (columns[:, None] == columns), MAX_BOXES)
-    return boxes[kept], [head.labels[column] for column in columns[kept]], chances[rows, columns][kept]
+    return boxes[kept], [labels[column] for column in columns[kept]], chances[rows, columns][kept]
 
 
 def _maps(ranking: Ranking, groups: Mapping[str, Sequence[str]]) -> dict[str, dict[str, float | None]]:

@@ -2,18 +2,22 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from owod_ros.detection.backbone import Features
-from owod_ros.detection.fit import fit
+from owod_ros.detection.boxes import area
+from owod_ros.detection.head import Head
 from owod_ros.detection.model import Model
-from owod_ros.detection.queries import embed_attributes, embed_classes
-from owod_ros.detection.shots import Example, Shots, collect_shots, main_box
-from owod_ros.detection.vocabulary import nouns
 from owod_ros.errors import InputError
+from owod_ros.images import read_image
+from owod_ros.learning.crops import EmbedCrop
+from owod_ros.learning.learn import learn
+from owod_ros.learning.lesson import Lesson
+from owod_ros.learning.matching import Gallery, shipped_matcher
+from owod_ros.learning.shots import Example
+from owod_ros.learning.subjects import WHOLE_FRAME, choose_subjects, find_candidates, shortlist
 from owod_ros.storage import file_digest
 from second_look_training.datasets import Dataset, Sample
 from second_look_training.features import FeatureCache
@@ -36,35 +40,76 @@ def choose_boxes(dataset: Dataset, classes: Sequence[str], count: int, seed: int
     return [(dataset.samples[number], rows) for number, rows in sorted(rows_by_image.items())]
 
 
-def draw_shots(dataset: Dataset, classes: Sequence[str], count: int, seed: int, cache: FeatureCache) -> Shots:
-    """The shots of `choose_boxes`. The other boxes of their images stay unlabelled."""
-    chosen = choose_boxes(dataset, classes, count, seed)
-    queries, things = (embed_classes(cache.backbone.embed_texts, names) for names in (classes, nouns()))
+def draw_lesson(
+    dataset: Dataset,
+    model: Model,
+    classes: Sequence[str],
+    count: int,
+    seed: int,
+    cache: FeatureCache,
+    embed_crop: EmbedCrop,
+) -> Lesson:
+    """On the shots of `choose_boxes`. The other boxes of their images stay unlabelled."""
+    shots = [
+        replace(sample, boxes=sample.boxes[rows], labels=[sample.labels[row] for row in rows])
+        for sample, rows in choose_boxes(dataset, classes, count, seed)
+    ]
+    if not dataset.boxed:
+        shots = _with_subjects(shots, model, cache, embed_crop)
 
-    def example(features: Features, sample: Sample, rows: list[int]) -> Example:
-        labels = [sample.labels[row] for row in rows]
-        boxes = sample.boxes[rows] if dataset.boxed else main_box(features, queries[classes.index(labels[0])], things)
-        return Example(features, boxes, labels)
+    def examples() -> Iterator[Example]:
+        for sample, features in zip(shots, cache.read([sample.image for sample in shots]), strict=True):
+            yield Example.cut_from(read_image(sample.image), features, sample.boxes, sample.labels)
 
-    found = cache.read([sample.image for sample, _ in chosen])
-    examples = (example(features, *pair) for features, pair in zip(found, chosen, strict=True))
-    return collect_shots(examples, classes, queries, things)
+    return learn(model, classes, examples(), cache.backbone.embed_texts, embed_crop)
 
 
 def train_detector(
     dataset: Dataset,
     base: Model,
     cache: FeatureCache,
+    embed_crop: EmbedCrop,
     classes: Sequence[str],
     shots: int = 100,
     seed: int = 0,
 ) -> Model:
-    """`base` with a lesson on `classes` added. Its own classes need no images."""
-    model, pool = base.with_classes([*base.classes, *classes]), embed_attributes(cache.backbone.embed_texts, base)
-    drawn = draw_shots(dataset, classes, shots, seed, cache)
-    if untrained := [name for name in classes if name not in drawn.classes]:
+    """`base` with a lesson on `classes` added, as its last. Its own classes need no images."""
+    model = base.with_classes([*base.classes, *classes])
+    lesson = draw_lesson(dataset, base, classes, shots, seed, cache, embed_crop)
+    for number, name in enumerate(lesson.shots.classes, 1):
+        _log.info("  %d. %s: %d shots", number, name, len(lesson.shots.of(name)))
+    if untrained := [name for name in classes if name not in lesson.shots.classes]:
         _log.warning("no usable shot of %s: known by name alone", ", ".join(untrained))
-    _log.info("fitting %d shots of %d classes", len(drawn.labels), len(drawn.classes))
     pictures = {file_digest(sample.image) for sample, _ in choose_boxes(dataset, classes, shots, seed)}
-    model = replace(model, trained_on=sorted({*base.trained_on, *pictures}))
-    return model.with_lessons([fit(drawn.after(base.taught_shots()), base.attributes, pool)])
+    model = replace(model, trained_on=sorted({*base.trained_on, *pictures}), history=()).with_lessons([lesson])
+    _warn_of_confusion(model, embed_crop)
+    return model
+
+
+def _with_subjects(samples: Sequence[Sample], model: Model, cache: FeatureCache, embed_crop: EmbedCrop) -> list[Sample]:
+    """Each photograph with a box about what it is of."""
+    head = Head(Model(backbone=model.backbone, scorer=model.scorer), cache.backbone.embed_texts)
+    labels = [sample.labels[0] for sample in samples]
+    proposals = [find_candidates(head, features) for features in cache.read([sample.image for sample in samples])]
+    photographs = [
+        found.cropped(rows, read_image(sample.image), embed_crop)
+        for sample, found, rows in zip(samples, proposals, shortlist(proposals, labels), strict=True)
+    ]
+    rows = choose_subjects(photographs, labels, shipped_matcher().centre)
+    boxed = [replace(s, boxes=found.boxes[[row]]) for s, found, row in zip(samples, photographs, rows, strict=True)]
+    if whole := [sample.image for sample in boxed if area(sample.boxes[0]) > WHOLE_FRAME]:
+        _log.warning(
+            "the crop is the whole frame in %d of %d photographs, such as %s; any background there is taught too",
+            len(whole),
+            len(boxed),
+            whole[0],
+        )
+    return boxed
+
+
+def _warn_of_confusion(model: Model, embed_crop: EmbedCrop) -> None:
+    crops = model.crop_embeddings(embed_crop)
+    names = [model.classes[column] for column in crops]
+    if crops:
+        for first, second in Gallery(list(crops.values()), shipped_matcher()).confused_pairs():
+            _log.warning("cannot tell %r from %r by their crops; show where they differ", names[first], names[second])

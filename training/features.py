@@ -1,9 +1,11 @@
-"""Backbone features of image files, cached on disk by the images' content."""
+"""Backbone features of image files and embeddings of crops, cached on disk by their content."""
 
 import functools
 import hashlib
 import io
+import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from tqdm import tqdm
 from owod_ros.detection.backbone import Backbone, Features
 from owod_ros.errors import InputError
 from owod_ros.images import read_image
+from owod_ros.learning.crops import CropEncoder
 from owod_ros.storage import cache_folder, digest, write_atomically
 from second_look_training.workers import run_jobs
 
@@ -63,6 +66,20 @@ class FeatureCache:
         device = "cpu" if backbone.device.startswith("cpu") else "cuda"  # as here, since features differ a little by it
         work = functools.partial(_extract_on_worker, backbone.name, backbone.profile, device)
         return run_jobs(work, jobs, count, device, self.cluster)
+
+
+class CachedCropEncoder(CropEncoder):
+    def __call__(self, crop: np.ndarray) -> np.ndarray:
+        key = hashlib.sha256(repr(crop.shape).encode() + crop.tobytes()).digest()
+        with closing(sqlite3.connect(cache_folder("crops") / f"{self.load().fingerprint}.sqlite", timeout=60)) as cache:
+            cache.execute("PRAGMA synchronous = OFF")
+            cache.execute("CREATE TABLE IF NOT EXISTS crops (key BLOB PRIMARY KEY, embedding BLOB)")
+            if row := cache.execute("SELECT embedding FROM crops WHERE key = ?", (key,)).fetchone():
+                return np.frombuffer(row[0], np.float32)
+            embedding = super().__call__(crop)
+            with cache:
+                cache.execute("INSERT OR REPLACE INTO crops VALUES (?, ?)", (key, embedding.tobytes()))
+            return embedding
 
 
 def _extract_on_worker(name: str, profile: str, device: str, job: _Job, threads: int) -> bytes:

@@ -10,12 +10,13 @@ from torch import Tensor, nn
 from active_recognition_ros.recognition.concepts import Concepts
 from active_recognition_ros.recognition.confidence import Calibration, Evidence
 from active_recognition_ros.recognition.cues import Cues
-from active_recognition_ros.recognition.encoder import PREPROCESSING, PROMPT
+from active_recognition_ros.recognition.encoder import PREPROCESSING
 from active_recognition_ros.recognition.fusion import Fusion
 from active_recognition_ros.recognition.policy import Policy
 from active_recognition_ros.recognition.strategies import MOVE_SETS
 from active_recognition_ros.recognition.views import Views
 from owod_ros.errors import InputError
+from owod_ros.runtime.encoder import PROMPT
 from owod_ros.storage import load_model, require_match, save_model
 
 KIND = "policy"

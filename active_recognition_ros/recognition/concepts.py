@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from active_recognition_ros.recognition.encoder import Encoder
 from owod_ros.detection.vocabulary import name_key, nouns
+from owod_ros.runtime.encoder import Encoder
 
 TOP_K = 5
 SHARPNESS = 100.0  # from cosines to logits before any calibration, as in CLIP

@@ -9,12 +9,12 @@ import torch
 from active_recognition_ros.recognition.agent import DEFAULT_POLICY, Agent
 from active_recognition_ros.recognition.concepts import Concepts, Vocabulary
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, Answer, check_confidence
-from active_recognition_ros.recognition.encoder import Encoder
 from active_recognition_ros.recognition.episode import Step, World, run_episode
 from active_recognition_ros.recognition.strategies import SCRIPTED, random_move
 from active_recognition_ros.recognition.views import Views
 from owod_ros.detection.vocabulary import clean_names
 from owod_ros.errors import InputError
+from owod_ros.runtime.encoder import Encoder
 
 
 class Recognizer:

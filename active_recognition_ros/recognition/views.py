@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from active_recognition_ros.recognition.encoder import Encoder, thumbnail
+from active_recognition_ros.recognition.encoder import thumbnail
 from active_recognition_ros.recognition.orbit import PROPRIOCEPTION
+from owod_ros.runtime.encoder import Encoder
 
 SAME_VIEW = 0.98  # cosine
 

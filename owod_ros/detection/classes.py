@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from owod_ros.detection.backbone import Features
-from owod_ros.detection.lesson import Lesson, set_apart
 from owod_ros.detection.model import Model
-from owod_ros.detection.transport import select
 from owod_ros.detection.vocabulary import name_key
+from owod_ros.learning.lesson import Lesson, set_apart
+from owod_ros.learning.transport import select
 
 # How shots weigh against a name when a box's best class is picked. The scorer then says whether that class is right.
 TYPICAL_SIMILARITY = 0.18  # of a box to a lesson; more speaks for the class, less against

@@ -10,12 +10,16 @@ from owod_ros.detection.detections import Detections
 from owod_ros.detection.head import DEFAULT_THRESHOLD, Head
 from owod_ros.detection.model import Model
 from owod_ros.detection.windows import AUTOMATIC_TILES
+from owod_ros.learning.crops import CropEncoder
 from owod_ros.placement import DepthPicture
 
 
 class Detector:
-    def __init__(self, model: Model, backbone: Backbone) -> None:
-        self.model, self.backbone, self.head = model, backbone, Head(model, backbone.embed_texts)
+    def __init__(self, model: Model, backbone: Backbone, crop_encoder: CropEncoder | None = None) -> None:
+        self.model = model
+        self.backbone = backbone
+        self.crop_encoder = crop_encoder or CropEncoder()
+        self.head = Head(model, backbone.embed_texts, crop_encoder=self.crop_encoder)
 
     @staticmethod
     def open(
@@ -26,7 +30,7 @@ class Detector:
         threads: int = 0,
     ) -> "Detector":
         model = Model.open(folder, classes)
-        return Detector(model, Backbone(model.backbone, profile, device, threads))
+        return Detector(model, Backbone(model.backbone, profile, device, threads), CropEncoder(device, threads))
 
     def __call__(
         self,

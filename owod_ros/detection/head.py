@@ -1,7 +1,7 @@
 """Scores the backbone's boxes as known or unknown. The node, the command line and evaluation all come through here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from owod_ros.detection.detections import Detections
 from owod_ros.detection.explain import Explainer
 from owod_ros.detection.model import Model
 from owod_ros.detection.queries import Embed
+from owod_ros.detection.second_look import FAINTEST_CHECKED, Look, SecondLook, look_at
 from owod_ros.detection.vocabulary import UNKNOWN
+from owod_ros.learning.crops import CropEncoder
+from owod_ros.learning.names import with_readable_names
 
 Relief = Callable[[np.ndarray], np.ndarray]  # as `DepthPicture.relief`
 
@@ -31,9 +34,11 @@ class Scored:
 
     features: Features
     chances: np.ndarray  # [N, K + 1]
+    untaught: np.ndarray | None = None  # the same, had the classes that get a second look never been taught
 
     def take(self, rows: np.ndarray) -> "Scored":
-        return Scored(self.features.take(rows), self.chances[rows])
+        untaught = None if self.untaught is None else self.untaught[rows]
+        return Scored(self.features.take(rows), self.chances[rows], untaught)
 
 
 def choose_labels(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,13 +64,35 @@ def one_box_an_object(boxes: np.ndarray, columns: np.ndarray, scores: np.ndarray
     return order[suppress(conflicts, MAX_BOXES)]
 
 
+def _best_boxes(scored: Scored, threshold: float) -> Scored:
+    columns, scores = choose_labels(scored.chances)
+    rows = np.flatnonzero(scores >= threshold)
+    unknown = scored.chances.shape[1] - 1
+    return scored.take(rows[one_box_an_object(scored.features.boxes[rows], columns[rows], scores[rows], unknown)])
+
+
 class Head:
-    def __init__(self, model: Model, embed: Embed, other_nouns: Sequence[str] | None = None) -> None:
-        """`other_nouns` replaces the built-in list of what an unknown object might be."""
+    def __init__(
+        self,
+        model: Model,
+        embed: Embed,
+        other_nouns: Sequence[str] | None = None,
+        crop_encoder: CropEncoder | None = None,
+    ) -> None:
+        """`other_nouns` replaces the built-in list of what an unknown object might be.
+
+        The `crop_encoder` is loaded only if a class has crops. Without one there is no second look.
+        """
         self.classes = model.classes
         self.labels = [*model.classes, UNKNOWN]
+        self._columns = {label: column for column, label in enumerate(self.labels)}
+        self.second_look = SecondLook.of(model, crop_encoder) if crop_encoder else None
+        self._untaught: Head | None = None
+        if self.second_look and len(self.second_look.columns) < len(self.classes):
+            rest = [name for column, name in enumerate(self.classes) if column not in self.second_look.columns]
+            self._untaught = Head(replace(model, classes=rest), embed, other_nouns)
         self._scorer = model.scorer_in_force()
-        self._read = CueReader(model, embed, other_nouns)
+        self._read = CueReader(with_readable_names(model, embed), embed, other_nouns)
         self._explain = Explainer(model.attributes, self._read.pool, self._read.known.id_scores > 0, embed)
 
     def score(self, features: Features, relief: Relief | None = None) -> Scored:
@@ -84,19 +111,42 @@ class Head:
         return Scored(chosen, np.hstack([best * np.where(is_best, 1, others.clip(max=0.5)), unknown]))
 
     def propose(self, features: Features, threshold: float, relief: Relief | None = None) -> Scored:
-        """One box for each object that reaches the threshold, best first."""
-        scored = self.score(features, relief)
-        columns, scores = choose_labels(scored.chances)
-        rows = np.flatnonzero(scores >= threshold)
-        kept = one_box_an_object(scored.features.boxes[rows], columns[rows], scores[rows], len(self.classes))
-        return scored.take(rows[kept])
+        """One box for each object that reaches the threshold, or that `look_again` may lift to it, best first."""
+        least = min(threshold, FAINTEST_CHECKED) if self.second_look else threshold
+        proposed = _best_boxes(self.score(features, relief), least)
+        if not self._untaught:
+            return proposed
+        before = self._untaught.propose(features, least, relief)
+        # A last row of zeros serves the boxes that were not proposed then.
+        chances = np.zeros((len(before.chances) + 1, len(self.labels)))
+        chances[:-1, [self._columns[label] for label in self._untaught.labels]] = before.chances
+        overlaps = iou(proposed.features.boxes, before.features.boxes)
+        same = np.pad(overlaps, ((0, 0), (0, 1)), constant_values=SAME_OBJECT).argmax(1)
+        return replace(proposed, untaught=chances[same])
+
+    def look_again(self, proposed: Scored, threshold: float, look: Look) -> Scored:
+        """The proposals that reach the threshold, once their crops have been compared with the taught classes' own."""
+        if not self.second_look:
+            return proposed
+        chances = self.second_look(proposed.features, proposed.chances, look, proposed.untaught)
+        whole = np.flatnonzero(chances.any(1))  # the pieces of a taught object have no chance left
+        return _best_boxes(Scored(proposed.features, chances).take(whole), threshold)
+
+    def judge(
+        self, features: Features, threshold: float, rgb: np.ndarray | None, relief: Relief | None = None
+    ) -> Scored:
+        """Both looks at one picture. The second needs the image."""
+        proposed = self.propose(features, threshold, relief)
+        if rgb is None or not self.second_look:
+            return proposed.take(np.flatnonzero(choose_labels(proposed.chances)[1] >= threshold))
+        return self.look_again(proposed, threshold, look_at(rgb, self.second_look.embed_crop))
 
     def detect(
         self, features: Features, threshold: float, rgb: np.ndarray | None = None, relief: Relief | None = None
     ) -> Detections:
         """At most MAX_BOXES boxes that reach the threshold, with one label each. Attributes need the image."""
-        proposed = self.propose(features, threshold, relief)
-        return self.describe(proposed.features, *choose_labels(proposed.chances), rgb)
+        judged = self.judge(features, threshold, rgb, relief)
+        return self.describe(judged.features, *choose_labels(judged.chances), rgb)
 
     def describe(self, chosen: Features, columns: np.ndarray, scores: np.ndarray, rgb: np.ndarray | None) -> Detections:
         attributes = [[] for _ in columns] if rgb is None else self._explain(chosen, rgb)

@@ -8,12 +8,23 @@ from pathlib import Path
 import numpy as np
 
 from owod_ros.detection.backbone import DEFAULT_BACKBONE, PREPROCESSING
-from owod_ros.detection.lesson import Lesson
+from owod_ros.detection.manifest import read_fields
 from owod_ros.detection.scorer import Scorer
-from owod_ros.detection.shots import Shots, Space
 from owod_ros.detection.vocabulary import UNKNOWN, Attribute, clean_names, household_classes, load_attributes, name_key
 from owod_ros.errors import InputError
-from owod_ros.storage import MANIFEST, check_model_destination, load_model, require_match, save_model
+from owod_ros.learning.crops import EmbedCrop
+from owod_ros.learning.lesson import Lesson, Step
+from owod_ros.learning.lesson_files import store_lessons
+from owod_ros.learning.shots import Shots
+from owod_ros.storage import (
+    MANIFEST,
+    Parts,
+    check_model_destination,
+    load_model,
+    model_lock,
+    require_match,
+    save_model,
+)
 
 KIND = "detector"
 SHIPPED_SCORERS = Path(__file__).parent / "scorers"
@@ -31,6 +42,8 @@ class Model:
     backbone: str = DEFAULT_BACKBONE
     trained_on: Sequence[str] = ()  # the digest of each picture file that `train detector` drew shots from
     scorer: Scorer | None = None  # the user's own, from `train scorer`
+    history: Sequence[Step] = ()  # what `undo` can bring back, oldest first
+    folder: Path | None = field(default=None, compare=False)  # that it was loaded from
 
     def scorer_in_force(self) -> Scorer:
         return self.scorer or shipped_scorer("default" if self.backbone == DEFAULT_BACKBONE else "any_backbone")
@@ -45,7 +58,21 @@ class Model:
         if not lessons:
             return self
         classes = [*self.classes, *(name for lesson in lessons for name in lesson.shots.classes)]
-        return replace(self.with_classes(classes), lessons=[*self.lessons, *lessons])
+        model = replace(self.with_classes(classes), lessons=[*self.lessons, *lessons])
+        # A lesson holds all the earlier shots of its classes, so one that is wholly superseded can go.
+        in_force = set(model.latest_lessons().values())
+        return replace(model, lessons=[lesson for lesson in model.lessons if lesson in in_force])
+
+    def without(self, name: str) -> "Model":
+        """Less a class, and all that it was taught."""
+        key = name_key(name)
+        lessons = []
+        for lesson in self.lessons:
+            if key not in map(name_key, lesson.shots.classes):
+                lessons.append(lesson)
+            elif len(lesson.shots.classes) > 1:
+                lessons.append(lesson.without(name))
+        return replace(self, classes=[other for other in self.classes if name_key(other) != key], lessons=lessons)
 
     def latest_lessons(self) -> dict[str, Lesson]:
         """By each trained class's name key."""
@@ -54,60 +81,61 @@ class Model:
     def taught_shots(self) -> dict[str, Shots]:
         return {key: lesson.shots for key, lesson in self.latest_lessons().items()}
 
-    def save(self, folder: Path) -> None:
-        tensors = {
-            f"{number}.{name}": array
-            for number, lesson in enumerate(self.lessons)
-            for name, array in {**vars(lesson), **vars(lesson.shots), **vars(lesson.shots.space)}.items()
-            if isinstance(array, np.ndarray)
+    def crop_embeddings(self, embed_crop: EmbedCrop) -> dict[int, np.ndarray]:
+        """[M, E] for each class that has enough crops for a second look, by its place among the classes."""
+        latest = self.latest_lessons()
+        return {
+            column: np.concatenate([batch.embedded_by(embed_crop) for batch in lesson.crops_of(name)])
+            for column, name in enumerate(self.classes)
+            if (lesson := latest.get(name_key(name))) and lesson.has_enough_crops(name)
         }
+
+    def save(self, folder: Path) -> None:
+        parts = Parts()
+        # The steps of the history share most of their lessons, so each is listed once.
+        every = dict.fromkeys([*self.lessons, *(lesson for step in self.history for lesson in step.lessons)])
+        entries = store_lessons(list(every), parts)
+        numbers = {lesson: number for number, lesson in enumerate(every)}
         config = {
             "backbone": self.backbone,
             **CONTRACT,
             "classes": self.classes,
-            "lessons": [{"classes": lesson.shots.classes, "selected": lesson.selected} for lesson in self.lessons],
+            "lessons": entries[: len(self.lessons)],
             "attributes": [vars(attribute) for attribute in self.attributes],
             "trained_on": self.trained_on,
+            "earlier_lessons": entries[len(self.lessons) :],
+            "history": [{**vars(step), "lessons": [numbers[old] for old in step.lessons]} for step in self.history],
         }
+        tensors: dict[str, np.ndarray] = {}
         if self.scorer:
             config["scorer_cues"] = self.scorer.cues
-            tensors |= {f"scorer.{name}": array for name, array in self.scorer.weights.items()}
-        save_model(folder, KIND, config, tensors)
+            tensors = {f"scorer.{name}": array for name, array in self.scorer.weights.items()}
+        save_model(folder, KIND, config, tensors, parts)
 
     @staticmethod
     def open(folder: Path | None = None, classes: Sequence[str] = ()) -> "Model":
         """A stored model or the built-in one. `classes` replaces its own; those that were trained stay trained."""
         model = Model.load(folder) if folder else Model()
+        if not classes and not model.classes:
+            raise InputError(f"{folder}: the model has no class left; name some, or use another")
         return model.with_classes(classes) if classes else model
 
     @staticmethod
     def load(folder: Path) -> "Model":
-        manifest, tensors = load_model(folder, KIND)
-        require_match(folder, manifest, CONTRACT)
-
-        def lesson(number: int, entry: dict[str, list[str]]) -> Lesson:
-            def arrays(names: str) -> list[np.ndarray]:
-                return [tensors[f"{number}.{name}"] for name in names.split()]
-
-            (embeddings, labels), others = arrays("embeddings labels"), tensors.get(f"{number}.others")
-            shots = Shots(entry["classes"], embeddings, labels, Space(*arrays("centre axes damping")))
-            attributes, id_scores, mapping = arrays("attributes id_scores mapping")
-            return Lesson(shots, entry["selected"], attributes, id_scores, mapping, others)
-
-        try:
-            lessons = [lesson(number, entry) for number, entry in enumerate(manifest["lessons"])]
-            attributes = [Attribute(**fields) for fields in manifest["attributes"]]
-            weights = {name.partition(".")[2]: array for name, array in tensors.items() if name.startswith("scorer.")}
-            scorer = Scorer(manifest["scorer_cues"], weights) if weights else None
-            trained_on = manifest.get("trained_on", ())
-            return Model(manifest["classes"], lessons, attributes, manifest["backbone"], trained_on, scorer)
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{folder}: the model is incomplete: {error}") from None
+        with model_lock(folder):
+            manifest, tensors = load_model(folder, KIND)
+            require_match(folder, manifest, CONTRACT)
+            try:
+                return Model(**read_fields(folder, manifest, tensors), folder=folder)
+            except KeyError as error:
+                raise InputError(f"{folder}: the model is incomplete: {error}") from None
+            except (TypeError, IndexError) as error:
+                raise InputError(f"{folder / MANIFEST}: a field has the wrong type or value: {error}") from None
 
 
-def check_new_model(folder: Path, may_replace: bool) -> None:
+def check_new_model(folder: Path, may_replace: bool, kind: str = KIND) -> None:
     """Before the training, so that no time is lost."""
-    check_model_destination(folder, KIND)
+    check_model_destination(folder, kind)
     if (folder / MANIFEST).exists() and not may_replace:
         raise InputError(f"--out: {folder} already holds a model; use another folder, or add --replace")
 

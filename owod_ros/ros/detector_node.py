@@ -16,9 +16,10 @@ from owod_ros.camera import Rotation
 from owod_ros.detection.backbone import PROFILES, Backbone
 from owod_ros.detection.detector import DEFAULT_THRESHOLD
 from owod_ros.detection.model import Model
-from owod_ros.detection.teaching import TeachableDetector, default_memory
 from owod_ros.detection.windows import MAX_TILES
 from owod_ros.errors import InputError
+from owod_ros.learning.crops import CropEncoder
+from owod_ros.learning.teaching import TeachableDetector, default_memory
 from owod_ros.ros.decoding import AnyImage, decode_colour
 from owod_ros.ros.frames import Frame
 from owod_ros.ros.health import Diagnostics, explain_clock, explain_silence
@@ -60,7 +61,7 @@ class DetectorNode(ModelNode):
         self._camera = Camera(self, on_image=self._on_image, keep_depths=8, on_depth=self._on_depth)
         self._outputs, self._tracked = Outputs(self, self._camera, self._stream.rotation), TrackedBoxes(self)
         self._diagnostics = Diagnostics(self)
-        self._lessons = LessonServices(self, self._stream, lambda: self._detector)
+        self._lessons = LessonServices(self, self._stream, lambda: self._detector, NICENESS)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_timer(1.0, self._report_health, clock=STEADY)
 
@@ -72,7 +73,9 @@ class DetectorNode(ModelNode):
         memory = Path(own.memory).expanduser() if own.memory else default_memory(self.get_fully_qualified_name())
         # On the worker, so that the runtime's threads inherit its priority.
         loading = self._worker.thread.submit(Backbone, model.backbone, own.profile, shared.device, shared.threads)
-        self._detector = detector = TeachableDetector(model, loading.result(), memory)
+        crop_encoder = CropEncoder(shared.device, shared.threads)
+        opening = self._worker.thread.submit(TeachableDetector, model, loading.result(), memory, crop_encoder)
+        self._detector = detector = opening.result()
         self.get_logger().info(f"{len(detector.head.classes)} known classes, on {detector.backbone.device}")
 
     def unload(self) -> None:
@@ -133,6 +136,8 @@ class DetectorNode(ModelNode):
         warnings = [explain_clock(topic), self._outputs.no_positions]
         if not fault and (stuck := self._tracked.worker.take_failure()) and self._tracked.is_wanted():
             warnings.append(f"no tracked boxes: {stuck}")
+        if self._lessons.memory_fault:
+            warnings.append(f"no new lessons from the memory: {self._lessons.memory_fault}")
         if len(self._counts) > SILENCE and not counts[0]:
             warnings.insert(0, f"no frames on {topic.name}: {explain_silence(topic)}")
         facts = {

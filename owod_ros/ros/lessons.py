@@ -1,7 +1,8 @@
 """The detector's `teach`, `forget` and `undo` services."""
 
+import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,23 +10,42 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from owod_ros.detection.teaching import MAX_IMAGES, TeachableDetector
 from owod_ros.errors import InputError
+from owod_ros.learning.teaching import MAX_IMAGES, TeachableDetector
 from owod_ros.ros.decoding import decode_colour
+from owod_ros.ros.inputs import STEADY
 from owod_ros.ros.node import offload
 from owod_ros.tracking.stream import RECENT_FRAMES, Stream
 from second_look.srv import Forget, Teach
+
+REFRESH_PERIOD = 1.0  # seconds between looks for what another detector has put in the memory
 
 
 class LessonServices:
     """They run on a thread of their own, so detection goes on."""
 
-    def __init__(self, node: Node, stream: Stream, detector: Callable[[], TeachableDetector | None]) -> None:
-        self._node, self._detector, self._worker = node, detector, ThreadPoolExecutor(1)
+    def __init__(
+        self, node: Node, stream: Stream, detector: Callable[[], TeachableDetector | None], niceness: int
+    ) -> None:
+        """The first lesson loads the crop encoder, whose threads inherit the `niceness` and then serve detection."""
+        self._node = node
+        self._detector = detector
         self._stream = stream
+        self._worker = ThreadPoolExecutor(1, initializer=os.nice, initargs=(niceness,))
+        self._refreshing: Future[None] | None = None
+        self.memory_fault = ""  # why the memory cannot be read, while that lasts
+        node.create_timer(REFRESH_PERIOD, self._refresh, clock=STEADY)
         self._serve(Teach, "teach", self._teach)
         self._serve(Forget, "forget", self._forget)
-        self._serve(Trigger, "undo", lambda detector, _: f"took back the last lesson, on {detector.undo()}")
+        self._serve(Trigger, "undo", lambda detector, _: f"took back {detector.undo()}")
+
+    def _refresh(self) -> None:
+        if self._refreshing:
+            if not self._refreshing.done():
+                return
+            self.memory_fault = str(self._refreshing.exception() or "")
+        detector = self._detector()
+        self._refreshing = self._worker.submit(detector.refresh) if detector else None
 
     def _serve(self, service: type, name: str, act: Callable[[TeachableDetector, Any], str]) -> None:
         async def callback(request: Any, response: Any) -> Any:

@@ -12,11 +12,12 @@ from owod_ros.detection.backbone import Features
 from owod_ros.detection.detections import Detections
 from owod_ros.detection.detector import DEFAULT_THRESHOLD, Detector
 from owod_ros.detection.head import Head, Scored, one_box_an_object
-from owod_ros.detection.shots import Example
+from owod_ros.learning.shots import Example
 from owod_ros.placement import DepthPicture
 from owod_ros.tracking.change import Sketch
 from owod_ros.tracking.evidence import MEMORY
 from owod_ros.tracking.motion import possible_turns
+from owod_ros.tracking.rechecks import Rechecks
 from owod_ros.tracking.tracker import SURE, Tracker
 
 RECENT_FRAMES = 5
@@ -32,9 +33,10 @@ class _Look:
 
     sketch: Sketch
     shape: tuple[int, ...]
+    upright: np.ndarray
     features: Features
     head: Head
-    proposed: Scored
+    proposed: Scored  # before any second look
     detections: Detections
     frames: int  # that have shown this picture to this head
 
@@ -50,6 +52,7 @@ class Stream:
         self._reuse = reuse
         self._tiles = tiles
         self._tracker = Tracker()
+        self._rechecks = Rechecks()
         self._looks: deque[_Look] = deque(maxlen=RECENT_FRAMES)
         self._stamp = 0.0  # of the last frame
         self._result: Detections | None = None
@@ -58,6 +61,7 @@ class Stream:
     def restart(self) -> None:
         """The next frame does not follow the last. No id is used again."""
         self._tracker.clear()
+        self._rechecks.clear()
         self._looks.clear()
 
     def __call__(
@@ -95,9 +99,11 @@ class Stream:
         if last and not still:
             turns = possible_turns(last.proposed.features, proposed.features)
         at_once = 0.0 if is_snapshot else np.inf if next_has_come() else SURE
-        detections = self._track(head, proposed, turns, upright, at_once)
+        judged = self._look_again(head, proposed, turns, upright, is_snapshot)
+        detections = self._track(head, judged, turns, upright, at_once)
         frames = repeated.frames + 1 if repeated else 1
-        look = _Look(still.sketch if still else sketch, rgb.shape, features, head, proposed, detections, frames)
+        kept = still.upright if still else upright.copy()  # the caller may fill its array again
+        look = _Look(still.sketch if still else sketch, rgb.shape, kept, features, head, proposed, detections, frames)
         if still:
             self._looks[-1] = look
         else:
@@ -110,11 +116,12 @@ class Stream:
 
     def examples_of(self, id_: int, label: str) -> list[Example]:
         """An object as the last few different frames showed it. Any thread may ask."""
-        return [
-            Example(look.features, look.detections.boxes[[look.detections.ids.index(id_)]], [label])
-            for look in self._looks.copy()
-            if id_ in look.detections.ids
-        ]
+        examples = []
+        for look in self._looks.copy():
+            if id_ in look.detections.ids:
+                box = look.detections.boxes[[look.detections.ids.index(id_)]]
+                examples.append(Example.cut_from(look.upright, look.features, box, [label]))
+        return examples
 
     def _propose(self, head: Head, features: Features, upright: np.ndarray, depth: DepthPicture | None) -> Scored:
         if depth is None:
@@ -124,6 +131,16 @@ class Stream:
             return depth.relief(self.rotation.boxes_back(boxes, upright))
 
         return head.propose(features, FAINTEST * self._threshold, relief)
+
+    def _look_again(
+        self, head: Head, proposed: Scored, turns: list[np.ndarray], upright: np.ndarray, is_snapshot: bool
+    ) -> Scored:
+        if not head.second_look:
+            self._rechecks.clear()
+            return proposed
+        turn = turns[0] if len(turns) == 1 else None  # in doubt, a box could take its twin's check
+        look = self._rechecks.look_at(upright, turn, head.second_look.embed_crop, may_wait=not is_snapshot)
+        return head.look_again(proposed, FAINTEST * self._threshold, look)
 
     def _track(
         self, head: Head, proposed: Scored, turns: list[np.ndarray], upright: np.ndarray, at_once: float

@@ -82,8 +82,8 @@ def test_a_folder_of_photographs_for_each_object_needs_no_boxes(run, data, tmp_p
     images = [data / "test" / "images" / f"{kind}3.png" for kind in ("stool", "sofa")]
     lines = run("detect", *images, "--model", tmp_path / "model", "--json").out.splitlines()
     assert [json.loads(line)["detections"][0]["label"] for line in lines] == ["Part A", "part B"]
-    (tmp_path / "photos").rename(tmp_path / "test")
-    assert "no boxes to score" in run("eval", "detector", tmp_path, "--model", tmp_path / "model", status=2).err
+    scores = json.loads(run("eval", "detector", tmp_path / "photos", "--model", tmp_path / "model", "--json").out)
+    assert scores[0]["named rightly %"] == 100
 
 
 def test_a_video_gives_a_line_a_frame(run, chair, tmp_path):

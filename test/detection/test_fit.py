@@ -3,9 +3,9 @@ import pytest
 import torch
 from torch.nn import functional
 
-from owod_ros.detection.fit import FitSettings, fit, gradients, soft_maximum
-from owod_ros.detection.shots import Shots, Space
 from owod_ros.detection.vocabulary import Attribute
+from owod_ros.learning.fit import FitSettings, fit, gradients, soft_maximum
+from owod_ros.learning.shots import Shots, Space
 from owod_ros.runtime.text import normalize
 from second_look_training.baselines import linear
 

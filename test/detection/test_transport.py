@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from owod_ros.detection.transport import curriculum, id_scores, partial_transport, select
+from owod_ros.learning.transport import curriculum, id_scores, partial_transport, select
 from owod_ros.runtime.text import normalize
 
 

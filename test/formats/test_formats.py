@@ -1,6 +1,7 @@
 """What a release stored opens whole in every later one. The folder of a format is never changed, only added to."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from active_recognition_ros.recognition.agent import Agent
 from owod_ros.detection.detector import Detector
 from owod_ros.detection.model import Model
+from owod_ros.learning.teaching import TeachableDetector
 from second_look_cli.main import main
 from second_look_training.views.cache import Subject, ViewCache, read_shard
 
@@ -22,6 +24,32 @@ def test_a_detector_of_format_1_keeps_its_lesson(backbone, studio):
     assert len(model.attributes) == 42 and len(lesson.selected) == len(lesson.attributes)
     rgb, _ = studio.photographs(studio.item("stool"), azimuths=(1,))[0]
     assert Detector(model, backbone)(rgb).labels[0] == "part A17"
+
+
+def test_a_detector_of_format_1_can_be_added_to_and_its_lesson_undone(backbone, crop_encoder, studio, tmp_path):
+    shutil.copytree(STORED / "detector", tmp_path, dirs_exist_ok=True)
+    old = Model.load(tmp_path).lessons[0]
+    *shown, (rgb, _) = studio.photographs(studio.item("stool"), azimuths=(2.5, 4, 1))
+    detector = TeachableDetector(Model(["sofa"]), backbone, tmp_path, crop_encoder)
+    assert detector.head.second_look is None
+    for count, photograph in enumerate(shown, 3):
+        assert detector.teach("part A17", [detector.example("", *photograph)]) == count
+        assert (detector.head.second_look is not None) == (count == 4)  # once half the shots have crops
+        assert detector(rgb).labels[0] == "part A17"
+    detector.undo()
+    detector.undo()
+    np.testing.assert_array_equal(Model.load(tmp_path).lessons[0].others, old.others)
+    assert detector.undo() == "the lesson on part A17"
+    assert Model.load(tmp_path).classes == ["sofa"]
+
+
+def test_a_detector_of_format_2_keeps_its_crops_and_its_history(backbone, crop_encoder, studio):
+    model = Model.load(STORED.with_name("2") / "detector")
+    (lesson,) = model.lessons
+    assert [len(batch.pictures) for batch in lesson.crops_of("part A17")] == [2, 1]
+    assert [step.action for step in model.history] == ["the lesson on part A17"] * 2
+    rgb, _ = studio.photographs(studio.item("stool"), azimuths=(1,))[0]
+    assert Detector(model, backbone, crop_encoder)(rgb).labels[0] == "part A17"
 
 
 def test_a_view_cache_of_format_1_keeps_its_views():

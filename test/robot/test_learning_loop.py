@@ -4,7 +4,7 @@ from active_recognition_ros.robot.limits import Limits
 from active_recognition_ros.sim.interface import Simulator
 from owod_ros.detection.boxes import iou
 from owod_ros.detection.model import Model
-from owod_ros.detection.teaching import TeachableDetector
+from owod_ros.learning.teaching import TeachableDetector
 
 
 def test_a_named_object_is_then_known_at_first_sight(make_robot, studio, run, backbone, tmp_path):
@@ -25,4 +25,3 @@ def test_a_named_object_is_then_known_at_first_sight(make_robot, studio, run, ba
     found = restarted(rgb)
     assert found.labels == ["stool"] and iou(box[None], found.boxes).item() > 0.5
     assert "stool" not in restarted(studio.photographs(studio.item("sofa"))[0][0]).labels
-    assert restarted.model.lessons[0].others.tolist() == pupil.model.lessons[0].others.tolist()

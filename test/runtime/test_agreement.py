@@ -12,14 +12,15 @@ import transformers
 from PIL import Image
 from tokenizers import Tokenizer
 
-from active_recognition_ros.recognition import clip_towers
-from active_recognition_ros.recognition.encoder import DEFAULT_ENCODER, crop
+from active_recognition_ros.recognition.encoder import crop
 from owod_ros.detection import owl_towers
 from owod_ros.detection.backbone import DEFAULT_BACKBONE, PROFILES, Backbone
 from owod_ros.detection.boxes import iou
 from owod_ros.errors import InputError
+from owod_ros.runtime import clip_towers
 from owod_ros.runtime.dead_leaves import dead_leaves
 from owod_ros.runtime.definition import hub_file
+from owod_ros.runtime.encoder import DEFAULT_ENCODER
 from owod_ros.runtime.image import choose_device
 from owod_ros.runtime.prepared import Source, prepare
 from owod_ros.runtime.quantize import round_weights

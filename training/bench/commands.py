@@ -72,7 +72,7 @@ def breadth(folder: Path) -> Iterator[Case]:
     for images, classes in ((30, 3), (3000, 3), (30, 300)):
         data, model = write_dataset(folder / f"{images} of {classes}", images, classes), folder / "model"
         size = f"{images} images, {classes} classes"
-        yield Case(f"train detector, {size}", ["train", "detector", data, "--out", model])
+        yield Case(f"train detector, {size}", ["train", "detector", data, "--out", model, "--replace"])
         yield Case(f"eval detector, {size}", ["eval", "detector", data, "--model", model])
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from active_recognition_ros.recognition.encoder import DEFAULT_ENCODER, PAPER_ENCODER, Encoder
 from owod_ros.detection.backbone import DEFAULT_BACKBONE, Backbone
 from owod_ros.detection.detector import Detector
 from owod_ros.detection.model import Model
 from owod_ros.detection.vocabulary import household_classes, nouns
 from owod_ros.images import read_image
+from owod_ros.runtime.encoder import DEFAULT_ENCODER, PAPER_ENCODER, Encoder
 from owod_ros.runtime.image import choose_device
 from second_look_training.bench.inputs import new_frame, new_names
 

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from active_recognition_ros.recognition.encoder import PAPER_ENCODER, THUMBNAIL
+from active_recognition_ros.recognition.encoder import THUMBNAIL
 from active_recognition_ros.recognition.grid import CELLS
 from owod_ros.detection.vocabulary import nouns
 from owod_ros.runtime.dead_leaves import dead_leaves
+from owod_ros.runtime.encoder import PAPER_ENCODER
 from owod_ros.runtime.text import normalize
 from second_look_training.views.cache import Shard, Subject, ViewCache
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from active_recognition_ros.recognition.encoder import Encoder
+from owod_ros.runtime.encoder import Encoder
 from second_look_training.datasets import Dataset
 from second_look_training.policy.photographs import crops
 

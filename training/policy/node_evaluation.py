@@ -13,11 +13,11 @@ from tqdm import tqdm
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Vocabulary
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE
-from active_recognition_ros.recognition.encoder import Encoder
 from active_recognition_ros.robot.goal import Report
 from active_recognition_ros.robot.interface import Outcome
 from active_recognition_ros.sim.rooms import Room
 from owod_ros.detection.boxes import iou
+from owod_ros.runtime.encoder import Encoder
 from owod_ros.storage import read_json, write_atomically
 from second_look_training.policy.room_evaluation import START
 from second_look_training.policy.scoreboard import Rows, Scoreboard

@@ -10,10 +10,11 @@ from tqdm import tqdm
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts, Vocabulary
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE, verdicts
-from active_recognition_ros.recognition.encoder import Encoder, crop
+from active_recognition_ros.recognition.encoder import crop
 from active_recognition_ros.recognition.views import Views
 from owod_ros.errors import InputError
 from owod_ros.images import read_image
+from owod_ros.runtime.encoder import Encoder
 from second_look_training.datasets import Dataset
 from second_look_training.policy.calibration import EPISODES, Look
 from second_look_training.policy.scoreboard import Rows

@@ -10,8 +10,8 @@ from tqdm import tqdm
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Vocabulary
 from active_recognition_ros.recognition.confidence import DEFAULT_MIN_CONFIDENCE
-from active_recognition_ros.recognition.encoder import Encoder
 from active_recognition_ros.recognition.strategies import MoveChooser, fixation, random_move, scripted_orbit
+from owod_ros.runtime.encoder import Encoder
 from second_look_training.policy.scoreboard import Rows, Scoreboard
 from second_look_training.policy.stopping import draw_labels, label_goals
 from second_look_training.policy.traces import Quiz, Trace

@@ -8,12 +8,12 @@ import numpy as np
 from owod_ros.detection.backbone import Features
 from owod_ros.detection.boxes import iou
 from owod_ros.detection.cues import Candidates, CueReader
-from owod_ros.detection.fit import fit
 from owod_ros.detection.model import Model
 from owod_ros.detection.queries import Embed, are_synonyms, embed_attributes, embed_classes, embed_nouns
-from owod_ros.detection.shots import Example, collect_shots
 from owod_ros.detection.vocabulary import nouns
 from owod_ros.errors import InputError
+from owod_ros.learning.fit import fit
+from owod_ros.learning.shots import Example, collect_shots
 from second_look_training.average_precision import MATCH
 from second_look_training.scoring.pictures import Picture
 

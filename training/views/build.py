@@ -8,8 +8,9 @@ from typing import Protocol
 import numpy as np
 from tqdm import tqdm
 
-from active_recognition_ros.recognition.encoder import Encoder, thumbnail
+from active_recognition_ros.recognition.encoder import thumbnail
 from owod_ros.errors import InputError
+from owod_ros.runtime.encoder import Encoder
 from second_look_training.views.cache import Arrays, Shard, Subject, ViewCache
 from second_look_training.workers import run_jobs
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from active_recognition_ros.recognition.encoder import Encoder, crop
+from active_recognition_ros.recognition.encoder import crop
 from active_recognition_ros.recognition.grid import CELLS, STEP, UPRIGHT
 from active_recognition_ros.sim.meshes import Part
 from active_recognition_ros.sim.turntable import Turntable
 from owod_ros.errors import InputError
+from owod_ros.runtime.encoder import Encoder
 from owod_ros.storage import digest
 from second_look_training.views.build import encode
 from second_look_training.views.cache import Arrays, Subject

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from active_recognition_ros.geometry import segment
-from active_recognition_ros.recognition.encoder import Encoder, crop
+from active_recognition_ros.recognition.encoder import crop
 from active_recognition_ros.recognition.orbit import AZIMUTHS, CLOSE_ENOUGH, FARTHEST, RING, Orbit, nearest_distance
 from owod_ros.errors import InputError
+from owod_ros.runtime.encoder import Encoder
 from owod_ros.storage import digest
 from second_look_training.views.build import encode
 from second_look_training.views.cache import Arrays, Shard, Subject, ViewCache

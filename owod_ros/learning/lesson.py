@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from owod_ros.detection.shots import Shots
+from owod_ros.learning.crops import Crops
+from owod_ros.learning.shots import Shots
 
 SHARPNESS = 10.0
-# For lessons from a few views; chosen on validation furniture, and on pieces that are in no split.
+LEAST_CROPS = 0.5  # of a class's shots. Those of format 1 have none, and a few new crops cannot speak for them.
+# For format 1's lessons from a few views; chosen on validation furniture, and on pieces that are in no split.
 SAME, ALIKE, UNLIKE = 0.92, 0.88, 0.85  # cosines: of one view twice, of two views of one thing, and where doubt begins
 MARGIN, MOST_LEAD = 0.08, 0.15  # the usual lead of a box's cosine to the shots over that to anything else, and beyond
 UNLIKE_WEIGHT, MARGIN_WEIGHT, LEAD_WEIGHT = 4.0, 6.0, 2.0
@@ -26,7 +28,20 @@ class Lesson:
     attributes: np.ndarray  # [N', D], trained, in the shots' space
     id_scores: np.ndarray  # [N']
     mapping: np.ndarray  # [N', K], W with the ID scores applied; each column sums to one
-    others: np.ndarray | None = None  # [Q, D], what else was in the images of a one-class lesson from a few views
+    others: np.ndarray | None = None  # [Q, D], what else was in the images of format 1's lesson from a few views
+    crops: Sequence[Sequence[Crops]] = ()  # for each class, or empty
+
+    def crops_of(self, name: str) -> Sequence[Crops]:
+        return self.crops[self.shots.place(name)] if self.crops else ()
+
+    def has_enough_crops(self, name: str) -> bool:
+        return sum(len(batch.pictures) for batch in self.crops_of(name)) >= LEAST_CROPS * len(self.shots.of(name))
+
+    def without(self, name: str) -> "Lesson":
+        """The other classes score as they did."""
+        gone = self.shots.place(name)
+        crops = [batches for place, batches in enumerate(self.crops) if place != gone]
+        return replace(self, shots=self.shots.without(name), mapping=np.delete(self.mapping, gone, 1), crops=crops)
 
     def similarity(self, embeddings: np.ndarray) -> np.ndarray:
         """Eq. 8's evidence [N, K]. A soft maximum stands for its sum: one good attribute is enough for a class."""
@@ -47,6 +62,15 @@ class Lesson:
         shots = self.shots.embeddings
         nearest = (shots @ shots.T - 2 * np.eye(len(shots))).max(1)
         return max(ALIKE - float(np.median(nearest)), 0.0) if len(shots) > 1 else 0.0
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a running detector's memory held before one change."""
+
+    action: str
+    classes: Sequence[str]
+    lessons: Sequence[Lesson]
 
 
 def set_apart(lessons: Sequence[Lesson]) -> list[Lesson]:

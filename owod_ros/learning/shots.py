@@ -7,16 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from owod_ros.detection.backbone import Features
-from owod_ros.detection.boxes import area, iou
+from owod_ros.detection.boxes import iou
 from owod_ros.detection.vocabulary import name_key
 from owod_ros.errors import InputError
+from owod_ros.learning.crops import cut
 from owod_ros.runtime.text import normalize
 
 LEAST_OVERLAP = 0.4  # between a labelled box and the backbone's nearest
 CONTEXT_BOXES = 50  # an image: its likeliest boxes, labelled or not, define the space
-NAME_BONUS = 3.0  # logits by which the name that the user gave may trail another noun
 AXES = 96
-OTHER_BOXES = 20  # an image
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,11 @@ class Example:
     features: Features
     boxes: np.ndarray  # [S, 4], in the units of the features' boxes
     labels: Sequence[str]
+    crops: Sequence[np.ndarray] = ()  # RGB, one for each box
+
+    @staticmethod
+    def cut_from(rgb: np.ndarray, features: Features, boxes: np.ndarray, labels: Sequence[str]) -> "Example":
+        return Example(features, boxes, labels, [cut(rgb, box / np.tile(features.size, 2)) for box in boxes])
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,12 @@ class Shots:
     def of(self, name: str) -> np.ndarray:
         return self.embeddings[self.labels == self.place(name)]
 
+    def without(self, name: str) -> "Shots":
+        gone = self.place(name)
+        kept = self.labels != gone
+        labels = np.where(self.labels > gone, self.labels - 1, self.labels)
+        return Shots([*self.classes[:gone], *self.classes[gone + 1 :]], self.embeddings[kept], labels[kept], self.space)
+
     @cached_property
     def _places(self) -> dict[str, int]:
         return {name_key(name): place for place, name in enumerate(self.classes)}
@@ -70,26 +80,6 @@ class Shots:
             spaces += [(len(source.labels), source.space) for source in sources]
         labels = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         return Shots(self.classes, np.concatenate(groups), labels, max(spaces, key=lambda pair: pair[0])[1])
-
-
-def main_box(features: Features, query: np.ndarray, things: np.ndarray) -> np.ndarray:
-    """The box [1, 4] that a photograph is of: likely, large and central. Boxes are fractions of the image here."""
-    likelihood = np.maximum(features.logits(query[None])[:, 0] + NAME_BONUS, features.logits(things).max(1))
-    offset = np.linalg.norm((features.boxes[:, :2] + features.boxes[:, 2:]) / 2 - 0.5, axis=1)
-    share = area(features.boxes)
-    size = np.log(share.clip(1e-6, 0.25)) - 2 * (share > 0.85)  # a box that fills the image is of the scene
-    return features.boxes[[np.argmax(likelihood + size - 4 * offset)]]
-
-
-def collect_others(examples: Iterable[Example], things: np.ndarray) -> np.ndarray:
-    """Embeddings [Q, D] of the boxes that look most like one of the nouns `things`, but fit no label."""
-    found = []
-    for example in examples:
-        features = example.features
-        rows = np.argsort(-features.logits(things).max(1))
-        apart = iou(example.boxes, features.boxes[rows]).max(0) < LEAST_OVERLAP
-        found.append(features.embeddings[rows[apart][:OTHER_BOXES]])
-    return np.concatenate(found)
 
 
 def collect_shots(

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from owod_ros.detection.chances import softmax
-from owod_ros.detection.lesson import SHARPNESS, Lesson
-from owod_ros.detection.shots import Shots
-from owod_ros.detection.transport import PER_CLASS, STEPS, curriculum, id_scores, partial_transport, strongest
 from owod_ros.detection.vocabulary import Attribute
+from owod_ros.learning.lesson import SHARPNESS, Lesson
+from owod_ros.learning.shots import Shots
+from owod_ros.learning.transport import PER_CLASS, STEPS, curriculum, id_scores, partial_transport, strongest
 from owod_ros.runtime.text import normalize
 
 MAPPING_RATE = 0.2  # W starts at zero and has far to go

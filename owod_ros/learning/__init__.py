@@ -1,0 +1,1 @@
+"""Shots, lessons and what is fitted on them."""
