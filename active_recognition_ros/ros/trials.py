@@ -23,7 +23,6 @@ from owod_ros.ros.node import to_seconds
 from second_look.action import Recognize
 from second_look.msg import DetectionArray
 
-
 PATIENCE = 900.0  # seconds, on a machine so busy that the simulated clock crawls
 
 
