@@ -24,7 +24,7 @@ except InputError as error:
     [
         ("owod_ros.detection.owl_towers:build", OWL, OWL, "model.safetensors"),
         (
-            "active_recognition_ros.recognition.clip_towers:build",
+            "owod_ros.runtime.clip_towers:build",
             "ViT-B-16-SigLIP/webli",
             SIGLIP,
             "open_clip_model.safetensors",
