@@ -23,7 +23,7 @@ Relief = Callable[[np.ndarray], np.ndarray]  # as `DepthPicture.relief`
 MAX_BOXES = 100
 SAME_OBJECT = 0.5  # IoU of two boxes with one label
 SAME_BOX = 0.8  # IoU at which even two classes are guesses at one object
-DEFAULT_THRESHOLD = 0.42  # over three in four known boxes are then right, on held-out photographs
+DEFAULT_THRESHOLD = 0.42  # about three in four known boxes are then right, on held-out photographs
 KNOWN_PREFERENCE = 2.0  # how many times as likely as a class "unknown" must be
 WORTH_DEPTH = -5.0  # the logit below which no relief could make a box count
 

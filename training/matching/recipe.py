@@ -12,9 +12,9 @@ from owod_ros.learning.matching import Cues, Gallery, Matcher
 from owod_ros.runtime.text import normalize
 from second_look_training.datasets import Dataset
 from second_look_training.features import FeatureCache
+from second_look_training.logistic_regression import logistic_regression
 from second_look_training.matching.episodes import Episode, Episodes, Picture, read_photographs, read_pictures
 from second_look_training.matching.photographs import Photographs
-from second_look_training.scoring.calibration import _logistic_regression
 from second_look_training.scoring.pictures import scene_pictures
 from second_look_training.scoring.recipe import SCENES
 from second_look_training.scoring.scenes import VIEWS_A_SCENE
@@ -83,4 +83,4 @@ def _rows(cues: Cues, is_right: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def _weights(names: Sequence[str], rows: Sequence[np.ndarray]) -> dict[str, float]:
     table = np.concatenate(rows)
-    return dict(zip(names, _logistic_regression(table[:, :-1], table[:, -1]).round(4).tolist(), strict=True))
+    return dict(zip(names, logistic_regression(table[:, :-1], table[:, -1]).round(4).tolist(), strict=True))

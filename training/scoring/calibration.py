@@ -14,6 +14,7 @@ from owod_ros.detection.model import Model
 from owod_ros.detection.scorer import NAMED, TAUGHT, UNNAMED, Scorer
 from owod_ros.placement import DepthPicture
 from second_look_training.average_precision import MATCH
+from second_look_training.logistic_regression import logistic_regression
 from second_look_training.scoring.episodes import BEST_CLASS, NO_OBJECT, UNKNOWN_CLASS, Case
 from second_look_training.scoring.scenes import SceneView
 
@@ -24,8 +25,6 @@ WORD_WEIGHTS = {NAMED: 0.6, TAUGHT: 3.0, UNNAMED: 0.6}
 # So the odds of an unknown box are raised by this factor (after Elkan and Noto, 2008), unless it is a speck.
 UNLABELLED_ODDS = 4.5
 LEAST_LOGIT = -4.0  # fainter boxes are never published, and are so many that they would decide the fit
-RIDGE = 1.0
-NEWTON_STEPS = 25
 
 
 def calibrate(scorer: Scorer, cases: Sequence[Case], names: Sequence[str]) -> Scorer:
@@ -36,7 +35,7 @@ def calibrate(scorer: Scorer, cases: Sequence[Case], names: Sequence[str]) -> Sc
     for kind, word_weight in WORD_WEIGHTS.items():
         rows = kinds == kind
         blend = np.array([[1, word_weight, 0, 0], [0, 0, 1, 0]])
-        calibration[kind] = _logistic_regression(terms[rows] @ blend.T, right[rows]) @ blend
+        calibration[kind] = logistic_regression(terms[rows] @ blend.T, right[rows]) @ blend
     calibration[UNNAMED, 3] += np.log(UNLABELLED_ODDS)
     return replace(scorer, weights={**scorer.weights, "calibration": calibration, "relief": np.zeros(2, np.float32)})
 
@@ -51,7 +50,7 @@ def calibrate_relief(scorer: Scorer, backbone: Backbone, views: Iterable[SceneVi
         inputs.append(np.column_stack([logit(found.scores), relief, np.ones(len(found))]))
         right.append(iou(found.boxes, view.boxes).max(1, initial=0) >= MATCH)
     rows = np.concatenate(inputs)
-    _, weight, _ = _logistic_regression(rows, np.concatenate(right))
+    _, weight, _ = logistic_regression(rows, np.concatenate(right))
     return replace(scorer, weights={**scorer.weights, "relief": np.array([weight, rows[:, 1].mean()], np.float32)})
 
 
@@ -71,14 +70,3 @@ def _outcomes(scorer: Scorer, case: Case, names: Sequence[str]) -> tuple[np.ndar
     right = np.zeros(len(rows), bool)
     right[np.unique(found, return_index=True)[1]] = True  # an object counts once
     return kinds, verdicts.terms[rows, labels[rows]], right & (found != NO_OBJECT)
-
-
-def _logistic_regression(inputs: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Coefficients [C] for inputs [N, C], by Newton's method."""
-    coefficients = np.zeros(inputs.shape[1])
-    for _ in range(NEWTON_STEPS):
-        chances = sigmoid(inputs @ coefficients)
-        gradient = inputs.T @ (chances - right) + RIDGE * coefficients
-        curvature = inputs.T * (chances * (1 - chances)) @ inputs + RIDGE * np.eye(len(coefficients))
-        coefficients -= np.linalg.solve(curvature, gradient)
-    return coefficients

@@ -37,8 +37,8 @@ def evaluate_in_rooms(detector: Detector, seeds: Sequence[int]) -> dict[str, flo
                 shares["positions on the object %"].append(_is_on(view, index, depth, published.boxes[row]))
             if number % PHOTOGRAPH_EVERY == 0:
                 features = detector.backbone(view.rgb)
-                alone = detector.head.detect(features, DEFAULT_THRESHOLD)
-                with_depth = detector.head.detect(features, DEFAULT_THRESHOLD, relief=depth.relief)
+                alone = detector.head.detect(features, DEFAULT_THRESHOLD, view.rgb)
+                with_depth = detector.head.detect(features, DEFAULT_THRESHOLD, view.rgb, depth.relief)
                 shares["pieces with a box in one picture %"] += _have_boxes(view, alone)
                 shares["... with depth %"] += _have_boxes(view, with_depth)
             if (view.objects < 0).all():
