@@ -95,18 +95,18 @@ class _Tally:
         rates = {}
         for group in ("known", "unknown"):
             shown, right = np.sum([ranking.counts(label, self._threshold) for label in groups[group]], axis=0).tolist()
-            rates[f"{group}_precision"] = _percent(right, shown)
-            rates[f"{group}_recall"] = _percent(right, sum(ranking.objects[label] for label in groups[group]))
-        rates["unknown_named_known"] = _percent(counts["misnamed"], ranking.objects[UNKNOWN])
+            rates[f"{group}_precision"] = percent(right, shown)
+            rates[f"{group}_recall"] = percent(right, sum(ranking.objects[label] for label in groups[group]))
+        rates["unknown_named_known"] = percent(counts["misnamed"], ranking.objects[UNKNOWN])
         rates["false_unknowns_a_frame"] = (shown - right) / counts["frames"]
         empty = counts["empty_frames"]
         published = {
-            "known_recall": _percent(counts["large known found"], counts["large known"]),
+            "known_recall": percent(counts["large known found"], counts["large known"]),
             "known_precision": rates["known_precision"],
-            "mean_known_score": _percent(counts["known_score"], counts["known_boxes"]),
-            "unknown_recall": _percent(counts["large unknown found"], counts["large unknown"]),
+            "mean_known_score": percent(counts["known_score"], counts["known_boxes"]),
+            "unknown_recall": percent(counts["large unknown found"], counts["large unknown"]),
             "unknown_boxes_a_frame": counts["unknown boxes"] / counts["frames"],
-            "with_a_box": _percent(counts["large with a box"], counts["large known"] + counts["large unknown"]),
+            "with_a_box": percent(counts["large with a box"], counts["large known"] + counts["large unknown"]),
             "boxes_an_empty_frame": counts["boxes_on_empty_frames"] / empty if empty else None,
         }
         maps = {"rwd": _maps(self._rwd, groups), "one_label": _maps(ranking, groups)}
@@ -136,5 +136,5 @@ def _maps(ranking: Ranking, groups: Mapping[str, Sequence[str]]) -> dict[str, di
     }
 
 
-def _percent(part: float, whole: int) -> float | None:
+def percent(part: float, whole: int) -> float | None:
     return 100 * part / whole if whole else None

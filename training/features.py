@@ -17,7 +17,7 @@ from owod_ros.detection.backbone import Backbone, Features
 from owod_ros.errors import InputError
 from owod_ros.images import read_image
 from owod_ros.learning.crops import CropEncoder
-from owod_ros.storage import cache_folder, digest, write_atomically
+from owod_ros.storage import cache_folder, digest, file_digest, write_atomically
 from second_look_training.workers import run_jobs
 
 LAYOUT = 2  # raise it when `Features` or the windows change
@@ -48,7 +48,7 @@ class FeatureCache:
     def read(self, images: Sequence[Path]) -> Iterator[Features]:
         """One image at a time, with boxes as fractions of the image."""
         folder = cache_folder("features", digest(self.backbone.fingerprint, self.tiles, LAYOUT))
-        paths = [folder / f"{hashlib.sha256(image.read_bytes()).hexdigest()[:24]}.safetensors" for image in images]
+        paths = [folder / f"{file_digest(image)}.safetensors" for image in images]
         missing = {path: image for path, image in zip(paths, images, strict=True) if not path.exists()}
         jobs = (_Job(image, image.read_bytes(), path, self.tiles) for path, image in missing.items())
         for job, result in tqdm(self._run(jobs, len(missing)), "features", len(missing), unit="image", delay=1):

@@ -7,6 +7,7 @@ from owod_ros.detection.head import Head, choose_labels
 from owod_ros.detection.vocabulary import name_key
 from owod_ros.images import read_image
 from second_look_training.datasets import Sample
+from second_look_training.detector_evaluation import percent
 from second_look_training.features import FeatureCache
 
 
@@ -31,11 +32,7 @@ class Answers:
     def rates(self) -> dict[str, float | None]:
         return {
             "photographs of known classes": len(self.are_right),
-            "named rightly %": _percent(self.are_right),
+            "named rightly %": percent(sum(self.are_right), len(self.are_right)),
             "of other classes": len(self.are_named),
-            "given a known name %": _percent(self.are_named),
+            "given a known name %": percent(sum(self.are_named), len(self.are_named)),
         }
-
-
-def _percent(marks: Sequence[bool]) -> float | None:
-    return 100 * sum(marks) / len(marks) if marks else None

@@ -123,7 +123,7 @@ class DetectorNode(ModelNode):
                 self._tracked.on_result(frame, detections)
                 self._outputs.publish(frame, rgb, detections, depth)
                 self._results += 1
-                self._age = self.get_clock().now().nanoseconds * 1e-9 - to_seconds(frame.image.header.stamp)
+                self._age = self.get_clock().now().nanoseconds * 1e-9 - stamp
 
     def _report_health(self) -> None:
         if not self.active or not self._detector:
