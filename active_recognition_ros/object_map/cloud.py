@@ -13,6 +13,7 @@ CELLS = 14  # along an object's longest side; one point stands for each cell
 MOST_POINTS = 400
 MOST_VOTES = 4  # for one point, so that a few sightings can take it away again
 STRAYS = 0.02  # the share of the weight that may lie beyond each side of an object's bounds
+LEVEL = 0.04  # metres, which allows for the noise in depth
 CELL_GROWTH = 1.2
 _CELL_KEYS = np.array([1, 1 << 21, 1 << 42])
 
@@ -49,6 +50,11 @@ class Cloud:
     @cached_property
     def length(self) -> float:
         return float(self.size.max())
+
+    @cached_property
+    def level_share(self) -> float:
+        """How much of the surface lies level with its lowest part."""
+        return float(self.weights @ (self.points[:, 2] < self.bounds[0, 2] + LEVEL))
 
     @property
     def spacing(self) -> float:

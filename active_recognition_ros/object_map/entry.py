@@ -20,6 +20,10 @@ LEAST_MEAN = 0.27
 LEAST_PRESENCE = 0.15
 PERSISTENT = 8  # sightings, beyond which their number makes up for weak scores
 ESTABLISHED = 4.0  # the support from which only depth, and not a detector that misses it, can take it off the list
+# A stretch of floor gets a box now and then. So a large, level thing such as a rug needs more support.
+FLOOR_PATCH = 0.7  # metres
+MOSTLY_LEVEL = 0.6  # see `Cloud.level_share`
+FLAT_THING = 8.0
 SPANS_KEPT = 40  # past this, every other one goes
 LARGE_SPAN = 0.75  # the quantile that is taken for its size, since a hidden object has small boxes
 WIDEST_REACH = 0.8  # of its boxes' span: what lies farther from an object's middle is a neighbour's
@@ -102,10 +106,16 @@ class MapEntry:
     def is_listed(self) -> bool:
         if self.is_gone or self.is_removed or self.is_moving:
             return False
-        if self.given_name or self.answer:
+        if self.given_name:
             return True
-        is_proven = self.sightings >= FEWEST_SIGHTINGS and self.support >= LEAST_SUPPORT and self.is_plausible
-        return is_proven and not self.is_part
+        return not self.is_part and (self.answer is not None or self._is_proven)
+
+    @property
+    def _is_proven(self) -> bool:
+        if self.sightings < FEWEST_SIGHTINGS or self.support < LEAST_SUPPORT or not self.is_plausible:
+            return False
+        may_be_floor = self.cloud.length >= FLOOR_PATCH and self.cloud.level_share >= MOSTLY_LEVEL
+        return self.support >= FLAT_THING or not may_be_floor
 
     def is_called(self, key: str) -> bool:
         """Whether that is the `name_key` of a name that it was given, or that a goal or the detector was sure of."""

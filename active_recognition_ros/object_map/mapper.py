@@ -12,9 +12,10 @@ from active_recognition_ros.object_map.entry import MapEntry
 from active_recognition_ros.object_map.expectation import DepthCheck, Expectation
 from active_recognition_ros.object_map.inventory import Inventory
 from active_recognition_ros.object_map.kept_views import KeptView, is_worth_keeping, quality_of
-from active_recognition_ros.object_map.merging import is_row, judge_parts, merge_neighbours
+from active_recognition_ros.object_map.merging import is_row, merge_neighbours
 from active_recognition_ros.object_map.observation import FARTHEST, SIDE_BY_SIDE, Observation, nesting, observe
 from active_recognition_ros.object_map.odometer import MapOdometer
+from active_recognition_ros.object_map.wholes import judge_parts
 from owod_ros.camera import Rotation
 from owod_ros.detection.detections import Detections
 from owod_ros.inputs.posed import PosedPicture

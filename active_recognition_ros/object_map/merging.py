@@ -14,7 +14,7 @@ from active_recognition_ros.object_map.expectation import slack_at
 from active_recognition_ros.object_map.inventory import Inventory
 from active_recognition_ros.object_map.kept_views import SAME_SPAN
 from active_recognition_ros.object_map.observation import CLEARLY_WEAKER
-from active_recognition_ros.object_map.parts import is_rarely_boxed_part, may_be_part
+from active_recognition_ros.object_map.parts import may_be_part
 
 # Shares of the rarer one's sightings. Entries that had a box each in one picture this often are two things.
 OFTEN_WITH = 0.25
@@ -39,21 +39,6 @@ def merge_neighbours(inventory: Inventory, entry: MapEntry) -> None:
             stronger, weaker = sorted((entry, other), key=lambda each: -each.support)
             _absorb(inventory, stronger, weaker)
             entry = stronger
-
-
-def judge_parts(inventory: Inventory, seen: MapEntry) -> None:
-    """Of an entry that has just been seen, and of its neighbours. A part stays unlisted, but keeps its sightings."""
-
-    def is_part_of(part: MapEntry, whole: MapEntry) -> bool:
-        return whole.is_listed and is_rarely_boxed_part(part, whole)
-
-    neighbours = [entry for entry in inventory.near(seen.cloud.centre, seen.cloud.length) if entry is not seen]
-    verdicts = {entry: True for entry in neighbours if entry.is_listed and is_part_of(entry, seen)}
-    verdicts[seen] = any(is_part_of(seen, whole) for whole in neighbours)
-    for entry, is_part in verdicts.items():
-        if entry.is_part != is_part:
-            entry.is_part = is_part
-            inventory.put(entry)
 
 
 def is_row(inventory: Inventory, entry: MapEntry) -> bool:

@@ -18,6 +18,7 @@ from active_recognition_ros.object_map.merging import reunite
 from active_recognition_ros.object_map.odometer import MapOdometer
 from active_recognition_ros.object_map.records import FoundObject, ObjectRecord
 from active_recognition_ros.object_map.search import EmbedNames, SearchIndex
+from active_recognition_ros.object_map.wholes import judge_parts
 from owod_ros.camera import Rotation
 from owod_ros.detection.detections import Detections
 from owod_ros.detection.vocabulary import UNKNOWN, name_key
@@ -199,6 +200,9 @@ class ObjectMap:
             entry.naming = namer(entry)
             entry.is_named = True
             self.inventory.put(entry)
+        for entry in entries:
+            if entry.is_current and not entry.is_gone:
+                judge_parts(self.inventory, entry)
         reunite(self.inventory, entries)
 
     def _record(self, entry: MapEntry) -> ObjectRecord:

@@ -110,6 +110,46 @@ def test_a_piece_that_is_seldom_boxed_is_not_listed(every, expected):
     assert sorted(entry.appearance.likeliest_noun[0] for entry in object_map.inventory.listed()) == expected
 
 
+class ListedNamer(ColourNamer):
+    """Gives each of the detector's nouns a label, a direction for its views, and one for its meaning."""
+
+    def __init__(self, **namings):
+        self.namings = namings
+
+    def __call__(self, entry):
+        label, look, meaning = self.namings[entry.appearance.likeliest_noun[0]]
+        return Naming(label, [(label or "thing", 0.5)], entry.support, np.eye(3)[look], np.eye(3)[meaning], 0.0)
+
+
+@pytest.mark.parametrize(
+    ("every", "naming", "is_listed"),
+    [
+        (1, ("bed", 1, 0), False),  # it has the whole's name
+        (3, ("", 0, 1), False),  # it has no name, looks like the whole, and is seldom boxed
+        (1, ("", 0, 1), True),
+        (3, ("", 1, 1), True),
+        (3, ("pillow", 0, 1), True),
+    ],
+)
+def test_names_and_crops_tell_a_part_from_a_thing_that_lies_on_the_whole(every, naming, is_listed):
+    object_map = ObjectMap()
+    bed = SolidBlock("bed", (2.5, 0.0, 0.4), (0.1, 1.4, 0.8))
+    pillow = SolidBlock("pillow", (2.48, 0.4, 0.3), (0.1, 0.5, 0.5))
+    for number in range(24):
+        picture, detections = photograph([bed, pillow], looking(0, 0.1 * (number % 2)), float(number))
+        object_map.update(picture, detections[: 1 if number % every else 2])
+    assert len(object_map) == 2
+    object_map.name(ListedNamer(bed=("bed", 0, 0), pillow=naming), object_map.unnamed())
+    assert len(object_map) == 1 + is_listed
+
+
+def test_a_flat_thing_on_the_floor_needs_more_sightings_than_a_stretch_of_floor_gets():
+    rug = SolidBlock("rug", (2.5, 0.0, 0.005), (1.2, 1.2, 0.01))
+    object_map = ObjectMap()
+    assert labels(show(object_map, [rug, replace(BIN, centre=(2.5, 1.0, 0.2))])) == ["trash can"]
+    assert "rug" in labels(show(object_map, [rug], GLANCES * 2))
+
+
 def test_a_moved_thing_keeps_its_id_and_its_name():
     object_map = ObjectMap()
     show(object_map, [CHAIR, BIN])
