@@ -17,7 +17,7 @@ from filelock import FileLock
 from owod_ros.errors import InputError
 
 FORMAT_VERSION = 1
-LATER_FORMATS = {"detector": 2, "policy": 2}  # by kind of model; every earlier format is still read
+LATER_FORMATS = {"detector": 2, "policy": 3}  # by kind of model; every earlier format is still read
 MANIFEST = "model.json"
 SCRATCH = ".writing-"  # begins the name of the folder in which a file is written, before it is moved into place
 DIGEST_LENGTH = 16  # hex digits; it is part of the stored formats

@@ -109,13 +109,16 @@ class ObjectMap:
                 return entry
         raise InputError(f"the map has no object {object_id}")
 
-    def find(self, text: str, embed: EmbedNames | None = None) -> list[FoundObject]:
-        """The objects that the text describes, best first. `embed` saves loading the map's encoder once more."""
-        text = _checked(text, "text")
+    def find(self, text: str, embed: EmbedNames | None = None, *, field: str = "text") -> list[FoundObject]:
+        """The objects that the text describes, best first.
+
+        `embed` saves loading the map's encoder once more. `field` is what an error calls the text.
+        """
+        text = _checked(text, field)
         key = name_key(text)
         scores = {entry: 1.0 for entry in self.inventory.listed() if entry.is_called(key)}
         try:
-            check_readable(text, self.facts.encoder, "text")
+            check_readable(text, self.facts.encoder, field)
             scores = self._search_index().matches(text, embed or self._encoder.embed_names) | scores
         except InputError:
             if not scores:  # a name that users gave need not be one that the encoder can read

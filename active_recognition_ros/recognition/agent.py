@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from active_recognition_ros.recognition.concepts import Concepts
 from active_recognition_ros.recognition.confidence import Calibration, Evidence
@@ -15,6 +16,7 @@ from active_recognition_ros.recognition.fusion import Fusion
 from active_recognition_ros.recognition.policy import Policy
 from active_recognition_ros.recognition.strategies import MOVE_SETS
 from active_recognition_ros.recognition.views import Views
+from active_recognition_ros.recognition.worth_policy import WorthPolicy
 from owod_ros.errors import InputError
 from owod_ros.runtime.encoder import PROMPT
 from owod_ros.storage import load_model, require_match, save_model
@@ -24,7 +26,6 @@ SHIPPED = Path(__file__).parent / "weights"
 DEFAULT_POLICY = "orbit"
 # A policy's weights mean something only for views and labels that were prepared in this way.
 CONTRACT = {"preprocessing": PREPROCESSING, "prompt": PROMPT}
-FORMAT_1_DEFAULTS = {"calibration.kinds_share": torch.tensor(0.0)}  # for what policies of that format lack
 
 
 class Agent(nn.Module):
@@ -38,7 +39,12 @@ class Agent(nn.Module):
         self.cues = Cues(dimensions=base_concepts.shape[1])
         self.fusion = Fusion()
         self.calibration = Calibration()
-        self.policy = Policy(design, base_concepts, len(self.moves))
+        self.calibration_without_labels = Calibration()
+        self.policy: Policy | WorthPolicy
+        if design == WorthPolicy.design:
+            self.policy = WorthPolicy(move_set)
+        else:
+            self.policy = Policy(design, base_concepts, len(self.moves))
         self.record: Mapping[str, Any] = {}  # how it was trained
 
     def fuse(self, views: Views, concepts: Concepts) -> Tensor:
@@ -47,21 +53,26 @@ class Agent(nn.Module):
 
     def belief(self, views: Views, concepts: Concepts) -> Tensor:
         """Probabilities [B, K + 1] of the labels and of "none of these"."""
-        return self.calibration(self.evidence(views, concepts)).exp()
+        calibration = self.calibration_without_labels if concepts.is_everything else self.calibration
+        return calibration(self.evidence(views, concepts)).exp()
 
     def evidence(self, views: Views, concepts: Concepts) -> Evidence:
-        view_count = views.informative.count_nonzero(1)
-        return Evidence.of(self.fuse(views, concepts), view_count, concepts)
+        return Evidence.of(self.fuse(views, concepts), self.calibration.count(views), concepts)
 
     def describe(self, views: Views, allowed: Tensor, concepts: Concepts) -> Tensor:
-        """The policy's inputs [B, T, S], apart from the thumbnails."""
+        """The policy's inputs, apart from any thumbnails."""
         return self.policy.describe(views, self.cues(views.features), allowed, concepts)
 
     def move_logits(self, views: Views, allowed: Tensor, concepts: Concepts) -> Tensor:
         """[B, M] for the next move, minus infinity where it is blocked."""
-        logits, _ = self.policy(views.thumbnails, self.describe(views, allowed, concepts))
+        state = self.describe(views, allowed, concepts)
+        if isinstance(self.policy, WorthPolicy):
+            logits = self.policy(state)
+        else:
+            after_each_view, _ = self.policy(views.thumbnails, state)
+            logits = after_each_view[:, -1]
         blocked = ~allowed[:, -1]
-        return logits[:, -1].masked_fill(blocked, -torch.inf)
+        return logits.masked_fill(blocked, -torch.inf)
 
     def best_move(self, views: Views, allowed: Tensor, concepts: Concepts) -> Tensor:
         return self.move_logits(views, allowed, concepts).argmax(-1)
@@ -90,11 +101,23 @@ class Agent(nn.Module):
         manifest, arrays = load_model(folder, KIND)
         tensors = {name: torch.tensor(value) for name, value in arrays.items()}
         try:
-            base_concepts = tensors["policy.base_concepts"]
+            base_concepts = tensors.get("policy.base_concepts", torch.empty(0, len(tensors["cues.weight"])))
             agent = Agent(manifest["encoder"], manifest["move_set"], manifest["design"], base_concepts)
             require_match(folder, manifest, {**CONTRACT, "moves": agent.moves})
-            agent.load_state_dict(FORMAT_1_DEFAULTS | tensors)
+            agent.load_state_dict(_with_later_numbers(tensors))
             agent.record = manifest["training"]
         except (KeyError, RuntimeError) as error:
             raise InputError(f"{folder}: its manifest does not describe its weights: {error}") from None
         return agent.eval()
+
+
+def _with_later_numbers(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A policy of format 1 or 2 has one calibration for all goals, with fewer numbers. Zeros stand for the others."""
+    filled = dict(tensors)
+    for name, usual in Calibration().state_dict().items():
+        stored = tensors.get(f"calibration.{name}", torch.zeros_like(usual))
+        if name == "none_weights":
+            stored = functional.pad(stored, (0, len(usual) - len(stored)))
+        filled[f"calibration.{name}"] = stored
+        filled.setdefault(f"calibration_without_labels.{name}", stored)
+    return filled

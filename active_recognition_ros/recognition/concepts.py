@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from active_recognition_ros.recognition.labels import PooledLabels, containment
-from active_recognition_ros.recognition.matching import Matches, Relations
+from active_recognition_ros.recognition.matching import TRAITS, Matches, Relations
 from active_recognition_ros.recognition.name_embeddings import NameEmbeddings
 from active_recognition_ros.recognition.taxonomy import Meaning, Taxonomy, built_in_taxonomy
 from active_recognition_ros.recognition.vocabulary_file import synonyms
@@ -31,6 +31,7 @@ class Concepts:
     labels: Sequence[str]
     embeddings: Tensor  # [K + J, D]: the K labels, then J common nouns that are unlike them
     relations: Relations | None = None  # without them, no label has kinds and those nouns are the only rivals
+    is_everything: bool = False  # the labels are a whole vocabulary, for a goal that gave none
 
     def match(self, features: Tensor) -> Matches:
         """`features` is [B, D]."""
@@ -39,7 +40,8 @@ class Concepts:
         cosines = features @ self.embeddings.T
         labels = cosines[:, : len(self.labels)]
         nouns = cosines[:, len(self.labels) :]
-        return Matches(labels, kinds=labels, rivals=nouns, things=nouns)
+        traits = torch.zeros(len(self.labels), TRAITS)
+        return Matches(labels, kinds=labels, rivals=nouns, things=nouns, mean=cosines.mean(1), traits=traits)
 
     def similarity(self, features: Tensor) -> Tensor:
         """s^concept [..., k]: the best matches of features [..., D], in deviations from the mean match."""
@@ -84,7 +86,8 @@ class Vocabulary:
     def everything(self) -> Concepts:
         """For a goal with no labels: every thing that is specific enough to be an answer."""
         things = self.taxonomy.answers
-        return self._concepts([[name] for name in things], [self.taxonomy.meaning_of_thing(name) for name in things])
+        meanings = [self.taxonomy.meaning_of_thing(name) for name in things]
+        return replace(self._concepts([[name] for name in things], meanings), is_everything=True)
 
     def concepts(
         self, labels: Sequence[str], without: Sequence[str] = (), check: Callable[[], None] = lambda: None

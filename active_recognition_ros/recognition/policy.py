@@ -12,13 +12,14 @@ HIDDEN = 64  # units of the GRU
 IMAGE_FEATURES = 16  # that a thumbnail is reduced to
 MID_GREY = 127.5  # maps pixels to between -1 and 1
 INPUT_DEVIATIONS = 2  # standardised inputs are divided by this, so that most lie between -1 and 1
-# What the policy gets of a view, beside its thumbnail: our cues, the paper's similarities to the base classes,
-# or the encoder's whole feature, as in the paper's ablation.
-DESIGNS = ("cues", "paper", "features")
 
 
 class Policy(nn.Module):
-    """A three-layer image encoder and a GRU, with an actor and a critic."""
+    """A three-layer image encoder and a GRU, with an actor and a critic.
+
+    Its design says what it gets of a view, beside the thumbnail: our "cues", the similarities to the base classes as in
+    the "paper", or the encoder's whole "features", as in the paper's ablation.
+    """
 
     def __init__(self, design: str, base_concepts: Tensor, moves: int) -> None:
         super().__init__()

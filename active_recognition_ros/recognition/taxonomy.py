@@ -57,6 +57,10 @@ class Taxonomy:
         """The things that are specific enough to be an answer."""
         return [thing.name for thing in self.things.values() if not thing.is_broad]
 
+    def is_answer(self, name: str) -> bool:
+        """Whether a goal with no labels can give that name, or a synonym of it."""
+        return any(not thing.is_broad for thing in self._find(name_key(name)))
+
     def is_kind_of(self, name: str, kind: str) -> bool:
         """Whether `name` is the same as `kind`, or a kind of it. A word with several senses must be so in each."""
         if not synonyms(name_key(name)):

@@ -12,6 +12,7 @@ from active_recognition_ros.recognition.orbit import PROPRIOCEPTION
 from owod_ros.runtime.encoder import Encoder
 
 SAME_VIEW = 0.98  # the cosine above which a view only repeats another
+NEARBY = 0.1  # the fall in cosine over which two views cease to be the same evidence
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Views:
     def first(self, count: int) -> "Views":
         return Views(*(field[:, :count] for field in vars(self).values()))
 
+    def of_targets(self, rows: Tensor) -> "Views":
+        return Views(*(field[rows] for field in vars(self).values()))
+
     @property
     def informative(self) -> Tensor:
         """[B, T]: the views that show the target and do not repeat an earlier one."""
@@ -51,3 +55,11 @@ class Views:
         like_a_seen_view = alike & self.seen[:, None]
         repeats_earlier = like_a_seen_view.tril(-1).any(-1)
         return self.seen & ~repeats_earlier
+
+    @property
+    def distinct_count(self) -> Tensor:
+        """[B]: how many unlike views these are worth. Each shares its weight with those that resemble it."""
+        used = self.informative
+        likeness = ((self.features @ self.features.mT - 1) / NEARBY).exp()
+        crowding = (likeness * used[:, None]).sum(-1).clamp(min=1)
+        return (used / crowding).sum(1).clamp(min=1)

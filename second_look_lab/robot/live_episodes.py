@@ -24,7 +24,7 @@ def evaluate_on_nodes(
     """Tables by name. Each episode's outcome is kept in `out`, so a run that was stopped goes on."""
     cache = ViewCache(views)
     agent = agent_for(cache, policy)
-    if cache.source != {"simulator": "mujoco", "scenes": []}:
+    if cache.source.get("simulator") != "mujoco" or cache.source["scenes"]:
         raise InputError(f"{cache.folder}: live episodes need views of furnished rooms in MuJoCo")
     if isinstance(policy, Path):
         policy = str(policy.resolve())  # or the node might take it for a shipped policy's name

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from active_recognition_ros import ObjectMap
 from active_recognition_ros.episodes.record import EpisodeRecord
@@ -73,7 +74,9 @@ def test_a_policy_of_format_2_keeps_the_share_of_its_kinds():
 
 def test_a_policy_of_format_1_keeps_its_weights_and_answers(capsys):
     agent = Agent.load(STORED / "policy")
-    assert sum(tensor.double().abs().sum().item() for tensor in agent.state_dict().values()) == pytest.approx(4370.618)
+    stored = {name: tensor for name, tensor in agent.state_dict().items() if "without_labels" not in name}
+    assert sum(tensor.double().abs().sum().item() for tensor in stored.values()) == pytest.approx(4370.618)
+    torch.testing.assert_close(agent.calibration_without_labels.state_dict(), agent.calibration.state_dict())
     assert main(["eval", "policy", str(STORED / "views"), "--policy", str(STORED / "policy"), "--json"]) == 0
     assert {row["method"]: row["all top-1"] for row in json.loads(capsys.readouterr().out)["moves"]}["ours"] == 100
 

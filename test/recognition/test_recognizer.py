@@ -113,6 +113,15 @@ def test_with_no_labels_it_uses_the_vocabulary(recognizer, sofa):
     assert is_kind_of(recognizer.recognize(sofa).label, "sofa")
 
 
+def test_views_a_few_degrees_apart_count_for_little_more_than_one():
+    def count(cosine):
+        features = cosine**0.5 * torch.eye(5)[0] + (1 - cosine) ** 0.5 * torch.eye(5)[1:]
+        seen = torch.ones(1, 4, dtype=torch.bool)
+        return Views(features[None], torch.empty(1, 4, 0), torch.empty(1, 4, 0), seen).distinct_count.item()
+
+    assert 1 < count(0.97) < 1.3 and count(0.6) > 3.5
+
+
 def test_a_view_without_the_target_is_ignored(recognizer, sofa):
     seen = Views.of_image(recognizer.encoder, sofa[0])
     hidden = Views.of_image(recognizer.encoder, np.zeros((9, 9, 3), np.uint8), seen=False)

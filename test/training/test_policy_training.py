@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from second_look_training.policy.plots import save_plots
 from second_look_training.policy.scoreboard import Scoreboard
 from second_look_training.policy.traces import RULES
 from second_look_training.policy.training import Settings, base_classes, train_agent
+from second_look_training.policy.worth_training import train_worth_agent
 from second_look_training.views import cache as view_cache
 from second_look_training.views.cache import Shard, Subject, ViewCache, read_shard
 from second_look_training.views.graph import ViewGraph
@@ -79,6 +81,33 @@ def test_the_policy_and_the_fusion_learn_and_are_stored_whole(cache, tmp_path, i
     json.dumps(tables)
     save_plots(tables, tmp_path / "plots")
     assert len(list((tmp_path / "plots").glob("*.png"))) == 2
+
+
+class ToyVocabulary:
+    def concepts(self, labels):
+        return Concepts(labels, TEXTS[[*map(LABELS.index, labels), *range(7, 30)]])
+
+
+def test_the_worth_design_starts_as_the_script_and_learns_better_moves(cache, tmp_path):
+    untrained = Agent("toy", "grid", "worth", TEXTS[:5]).eval()
+    untrained.record = {"base_classes": BASE.labels}
+    before = top_1(evaluate_grid(untrained, {}, cache, "test", EVERY))
+    assert before["ours"] == before["largest step"]
+
+    settings = Settings("grid", "worth", iterations=15, episodes=16)
+    train_worth_agent(cache, BASE.labels, ToyVocabulary(), settings, tmp_path / "checkpoint").save(tmp_path)
+    after = top_1(evaluate_grid(Agent.load(tmp_path), {}, cache, "test", EVERY))
+    assert after["ours"] > after["largest step"] + 5
+
+
+def test_the_default_design_is_the_papers_only_on_the_papers_grid(cache):
+    def design(layout, paper_moves=False, choice=None):
+        return training.settings_for(SimpleNamespace(layout=layout), paper_moves, choice, None, 0).design
+
+    assert [design(layout) for layout in ("grid", "upright", "rooms")] == ["cues", "worth", "worth"]
+    assert design("rooms", paper_moves=True) == "paper" and design("rooms", choice="cues") == "cues"
+    with pytest.raises(InputError, match="worth cannot learn the paper's moves"):
+        design("rooms", paper_moves=True, choice="worth")
 
 
 @pytest.fixture

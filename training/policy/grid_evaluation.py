@@ -101,7 +101,7 @@ def _occlude(shard: Shard, percent: int) -> Shard:
 def _tables(board: Scoreboard, others: list[str]) -> dict[str, Rows]:
     rules = [rule for rule in RULES if rule not in BASELINES]
     compared = [("ours", name) for name in (*BASELINES, *others, *rules)]
-    compared.append(("ours, 3 views", "random"))
+    compared += [("ours, 3 views", "random"), ("ours, 3 views", "largest step, 3 views")]
     occluded = []
     for percent in OCCLUSIONS:
         single, at_random, ours = (f"{name}, {percent}% occluded" for name in ("single view", "random", "ours"))

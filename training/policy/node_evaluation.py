@@ -20,6 +20,7 @@ from owod_ros.runtime.encoder import Encoder
 from owod_ros.storage import read_json, write_atomically
 from second_look_training.policy.room_evaluation import START
 from second_look_training.policy.scoreboard import Rows, Scoreboard
+from second_look_training.policy.stopping import shard_labels
 from second_look_training.policy.traces import Evaluator
 from second_look_training.views.build import mask_box
 from second_look_training.views.cache import Shard, ViewCache, read_shard
@@ -37,14 +38,14 @@ def evaluate_nodes(
 ) -> dict[str, Rows]:
     """Each episode's outcome is kept in `folder`, and is not run again. No answer counts as a wrong one."""
     encoder = Encoder(agent.encoder_name, "cpu")
-    names = list(cache.categories)
-    concepts = Vocabulary(encoder).concepts(names)
+    vocabulary = Vocabulary(encoder)
     board = Scoreboard(agent.record["base_classes"])
     endings = Counter[str]()
     folder.mkdir(parents=True, exist_ok=True)
     sample = cache.paths(split)[:count]  # shards are named by a hash, so these are a random sample
     for shard in map(read_shard, tqdm(sample, "episodes")):
         groups = ["hard" if is_hard(shard) else "easy"]
+        names = shard_labels(shard, list(cache.categories))
         path = folder / f"{shard.name}.json"
         if not path.exists():
             write_atomically(path, json.dumps(_run_live(trial, shard, names)).encode())
@@ -54,7 +55,7 @@ def evaluate_nodes(
 
         with visiting(cache, shard, encoder) as graph:
             world = RollingWorld(graph, START)
-            evaluator = Evaluator(concepts, graph.truth(START, names))
+            evaluator = Evaluator(vocabulary.concepts(names), graph.truth(START, names))
             trace = evaluator.run(world, agent, agent.best_move, world.steps, DEFAULT_MIN_CONFIDENCE)
         board.add("cached views", shard.subject, trace.outcome(), groups)
 

@@ -1,7 +1,7 @@
 """The confidence on photographs: each labelled box of a data set is one view of one object."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from owod_ros.errors import InputError
 from owod_ros.images import read_image
 from owod_ros.runtime.encoder import Encoder
 from second_look_training.datasets import Dataset
-from second_look_training.policy.calibration import EPISODES, ViewSampler
+from second_look_training.policy.calibration_goals import EPISODES, ViewSampler
 from second_look_training.policy.scoreboard import Rows, percent
 from second_look_training.policy.stopping import draw_labels, label_goals
 
@@ -35,10 +35,10 @@ def crops(dataset: Dataset) -> Iterator[tuple[str, np.ndarray]]:
             yield label, crop(rgb, box)
 
 
-def encode_crops(dataset: Dataset, encoder: Encoder) -> dict[str, Views]:
+def encode_crops(labelled: Iterable[tuple[str, np.ndarray]], encoder: Encoder) -> dict[str, Views]:
     """By class, with one view of each of its objects."""
     found = defaultdict(list)
-    for label, rgb in crops(dataset):
+    for label, rgb in labelled:
         found[label].append(Views.of_image(encoder, rgb))
     return {label: _as_separate_objects(Views.join(views)) for label, views in found.items()}
 

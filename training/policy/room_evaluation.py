@@ -59,13 +59,20 @@ class Method:
 
 
 def evaluate_rooms(
-    agent: Agent, others: Mapping[str, Agent], cache: ViewCache, split: str, encoder: Encoder
+    agent: Agent, others: Mapping[str, Agent], cache: ViewCache, split: str, encoder: Encoder, brief: bool = False
 ) -> dict[str, Rows]:
-    """`others` are more policies to compare, by name. Those with the paper's moves bring the paper's baselines."""
+    """`others` are more policies to compare, by name. Those with the paper's moves bring the paper's baselines.
+
+    A `brief` run has no random moves, no episodes that never stop, and no short lists of labels.
+    """
     board = Scoreboard(agent.record["base_classes"])
     vocabulary = Vocabulary(encoder)
     names = list(cache.categories)
     methods = _methods(agent, others)
+    goals = label_goals(min(len(names), LONGEST_LIST))
+    if brief:
+        methods = {name: method for name, method in methods.items() if name in ("scripted orbit", "ours", *others)}
+        goals = {name: goal for name, goal in goals.items() if _is_longest(goal, names)}
     paths = cache.paths(split)
     hard_starts = 0
     for shard in map(read_shard, tqdm(paths, "scoring", unit="room")):
@@ -75,7 +82,7 @@ def evaluate_rooms(
             labels = shard_labels(shard, names)
             evaluator = Evaluator(vocabulary.concepts(labels), graph.truth(START, labels))
             _score_methods(board, shard, graph, methods, evaluator)
-            _score_stopping(board, shard, graph, methods["ours"], vocabulary, names)
+            _score_stopping(board, shard, graph, methods["ours"], vocabulary, names, goals)
             _score_without_labels(board, shard, graph, methods["ours"], vocabulary)
 
     objects = len(board.by_object("ours", "top-1"))
@@ -86,10 +93,10 @@ def evaluate_rooms(
         "moves": [_moves_row(board, name) for name in rows],
         "stopping": [
             _stopping_row(board, name, goal, group)
-            for name, goal in {**_goals(names), NO_LABELS: LabelGoal(True, 0)}.items()
+            for name, goal in {**goals, NO_LABELS: LabelGoal(True, 0)}.items()
             for group in ("novel", "all")
         ],
-        "steps": [board.accuracy_after(count, never_stop) for count in VIEW_COUNTS],
+        "steps": [board.accuracy_after(count, never_stop) for count in VIEW_COUNTS if never_stop],
         "differences": _differences(board, [name for name in rows if name != "ours"]),
     }
 
@@ -113,8 +120,8 @@ def _methods(agent: Agent, others: Mapping[str, Agent]) -> dict[str, Method]:
     return methods
 
 
-def _goals(names: Sequence[str]) -> dict[str, LabelGoal]:
-    return label_goals(min(len(names), LONGEST_LIST))
+def _is_longest(goal: LabelGoal, names: Sequence[str]) -> bool:
+    return goal.label_count >= min(len(names), LONGEST_LIST) - 1
 
 
 def _score_methods(
@@ -131,15 +138,20 @@ def _score_methods(
 
 
 def _score_stopping(
-    board: Scoreboard, shard: Shard, graph: ViewGraph, method: Method, vocabulary: Vocabulary, names: Sequence[str]
+    board: Scoreboard,
+    shard: Shard,
+    graph: ViewGraph,
+    method: Method,
+    vocabulary: Vocabulary,
+    names: Sequence[str],
+    goals: Mapping[str, LabelGoal],
 ) -> None:
     """One method in one room, with shorter lists of labels, and with lists that lack the true class."""
     category = shard.subject.category
     rng = np.random.default_rng(int(shard.name, 16))
     others = wrong_labels(category, names)
-    for name, goal in _goals(names).items():
-        is_longest = goal.label_count >= min(len(names), LONGEST_LIST) - 1  # so another draw would hardly differ
-        for _ in range(1 if is_longest else DRAWS):
+    for name, goal in goals.items():
+        for _ in range(1 if _is_longest(goal, names) else DRAWS):  # another long list would hardly differ
             labels = draw_labels(category, others, goal.present, goal.label_count, rng)
             evaluator = Evaluator(vocabulary.concepts(labels, without=[category]), graph.truth(START, labels))
             board.add(name, shard.subject, method.run(shard, graph, evaluator).outcome())

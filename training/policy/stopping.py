@@ -1,5 +1,6 @@
 """The goals that the stop rule is scored on."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,6 +40,7 @@ def wrong_labels(category: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if not are_related(name, category)]
 
 
+@functools.cache
 def are_related(first: str, second: str) -> bool:
     return is_kind_of(first, second) or is_kind_of(second, first)
 

@@ -1,7 +1,7 @@
 """Runs episodes on cached views and keeps their outcomes. Every table is made from these."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts
-from active_recognition_ros.recognition.episode import run_episode
+from active_recognition_ros.recognition.episode import Step, run_episode
 from active_recognition_ros.recognition.matching import SHARPNESS
 from active_recognition_ros.recognition.strategies import MoveChooser
 from active_recognition_ros.recognition.views import Views
@@ -42,6 +42,7 @@ class Trace:
     """B episodes in S columns: at the start and after each move. One that has stopped keeps its last outcome."""
 
     rank: Tensor  # [B, S]; how many labels score above the true one
+    share: Tensor  # [B, S]; the true label's, of the labels' chances
     confident: Tensor  # [B, S]
     rejected: Tensor  # [B, S]; confident of "none of these"
     metres: Tensor  # [B, S]
@@ -90,20 +91,28 @@ class Evaluator:
         self, world: CachedWorld, agent: Agent, choose: MoveChooser, moves: int, min_confidence: float | None = None
     ) -> Trace:
         """With `min_confidence`, an episode ends once it has that confidence."""
-        rows: list[list[Tensor]] = []
-        ended = torch.zeros_like(self.truth, dtype=torch.bool)
+        going_on = torch.arange(len(self.truth))
+        rows: list[dict[str, Tensor]] = []
         for step in run_episode(world, agent, self.concepts, choose, moves):
-            confident, rejected = step.verdicts(min_confidence or 1)
-            row = [self.rank(step.belief[:, :-1]), confident, rejected, world.travelled, world.seconds]
-            if ended.any():
-                row = [torch.where(ended, old, new) for old, new in zip(rows[-1], row, strict=True)]
-            rows = [*rows[: step.moves_begun], row]  # the view at a move's end replaces the one on its way
+            of_those = replace(step, views=step.views.of_targets(going_on))
+            marks = Evaluator(self.concepts, self.truth[going_on])._marks(of_those, min_confidence or 1)
+            marks |= {"metres": world.travelled[going_on], "seconds": world.seconds[going_on]}
+            if rows:
+                marks = {name: rows[-1][name].index_put((going_on,), value) for name, value in marks.items()}
+            rows = [*rows[: step.moves_begun], marks]  # the view at a move's end replaces the one on its way
             if min_confidence:
-                ended = ended | step.settles(min_confidence)
-                if ended.all():
+                going_on = going_on[~of_those.settles(min_confidence)]
+                if len(going_on) == 0:
                     break
-        rank, confident, rejected, metres, seconds = (torch.stack(column, 1) for column in zip(*rows, strict=True))
-        return Trace(rank, confident, rejected, metres, seconds, step.views)
+        columns = {name: torch.stack([row[name] for row in rows], 1) for name in rows[0]}
+        return Trace(**columns, views=step.views)
+
+    def _marks(self, step: Step, min_confidence: float) -> dict[str, Tensor]:
+        confident, rejected = step.verdicts(min_confidence)
+        labels = step.belief[:, :-1]
+        shares = functional.pad(functional.normalize(labels, p=1), (0, 1))
+        share = shares.gather(1, self.truth[:, None])[:, 0]
+        return {"rank": self.rank(labels), "share": share, "confident": confident, "rejected": rejected}
 
 
 def _accuracy(rank: Tensor) -> dict[str, float]:

@@ -12,6 +12,7 @@ from active_recognition_ros.recognition.agent import Agent
 from active_recognition_ros.recognition.concepts import Concepts
 from active_recognition_ros.recognition.episode import run_episode
 from active_recognition_ros.recognition.strategies import MoveChooser, random_move
+from active_recognition_ros.recognition.worth_policy import WorthPolicy
 from owod_ros.errors import InputError
 from owod_ros.storage import digest
 from second_look_training.policy.checkpoints import Checkpoints
@@ -35,10 +36,14 @@ class Settings:
     move_set: str
     design: str = "cues"
     imitation: int = 0  # iterations before PPO
-    iterations: int = 300  # of PPO
+    iterations: int = 300  # of PPO or, for the design `worth`, of trials
     episodes: int = 64  # of each fold, an iteration
     travel_cost: float = 0.0  # of reward, a metre
     seed: int = 0
+    # For the design `worth`.
+    time_cost: float = 0.0  # of a right guess, a second
+    rounds: int = 1  # of trials, which share the iterations
+    fusion: str = ""  # the policy whose cues and fusion it keeps
 
 
 # Chosen on the validation objects.
@@ -46,6 +51,10 @@ RECIPES = {
     "grid": Settings("grid", imitation=400, iterations=150),
     "orbit": Settings("orbit", imitation=200, iterations=30, travel_cost=0.06),
     "paper": Settings("paper", "paper", iterations=60),
+}
+WORTH_RECIPES = {
+    "grid": Settings("grid", WorthPolicy.design, iterations=150, episodes=48),
+    "orbit": Settings("orbit", WorthPolicy.design, iterations=450, episodes=48, time_cost=0.06, rounds=3),
 }
 
 
@@ -55,12 +64,16 @@ def settings_for(
     """`iterations` scales the recipe to that many in all. The paper's designs and moves are trained by PPO alone."""
     if paper_moves and cache.layout != "rooms":
         raise InputError(f"--paper-moves: {cache.folder} is a grid, and those moves are for rooms")
+    if paper_moves and design == WorthPolicy.design:
+        raise InputError(f"--design: {design} cannot learn the paper's moves")
+    move_set = "orbit" if cache.layout == "rooms" else "grid"
+    is_for_a_robot = cache.layout != "grid"  # the whole grid serves to reproduce the paper
     if paper_moves:
         recipe = RECIPES["paper"]
-    elif cache.layout == "rooms":
-        recipe = RECIPES["orbit"]
+    elif design == WorthPolicy.design or (design is None and is_for_a_robot):
+        recipe = WORTH_RECIPES[move_set]
     else:
-        recipe = RECIPES["grid"]
+        recipe = RECIPES[move_set]
     design = design or recipe.design
     usual = recipe.imitation + recipe.iterations
     total = iterations or usual
@@ -90,29 +103,21 @@ def base_classes(cache: ViewCache, choice: Sequence[str]) -> list[str]:
 
 def train_agent(cache: ViewCache, concepts: Concepts, settings: Settings, checkpoint: Path) -> Agent:
     """`concepts` has the base classes as its labels. A run that was stopped goes on from `checkpoint`."""
-    torch.manual_seed(settings.seed)
-    base = concepts.embeddings[: len(concepts.labels)].clone()
-    agent = Agent(cache.encoder_name, settings.move_set, settings.design, base)
-    shards = [path.name for path in cache.paths("train")]
-    agent.record = {**asdict(settings), "base_classes": list(concepts.labels), "shards": len(shards)}
+    agent, optimizer, checkpoints = begin_run(cache, concepts, settings, checkpoint)
     batches = EpisodeBatches(agent, cache, concepts)
     imitation = Imitation(agent, concepts, settings.travel_cost)
     ppo = Ppo(agent, settings.travel_cost)
-    parameters = [*agent.fusion.parameters(), *agent.policy.parameters()]
-    optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-    run = {**agent.record, "views": digest(cache.manifest, shards)}
-    checkpoints = Checkpoints(checkpoint, run, agent, optimizer)
 
     total = WARM_UP + settings.imitation + settings.iterations
     done = checkpoints.resume()
     progress = trange(done, total, initial=done, total=total, desc="training")
     for iteration in progress:
         torch.manual_seed(int(digest(settings.seed, iteration), 16))  # so that a resumed run gives the same result
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - RATE_DECAY * iteration / total)
+        decay_rate(optimizer, iteration / total)
         batches.turn_to(iteration)
         if iteration < WARM_UP:
             for fold in batches.folds:
-                _train_fusion(agent, batches.draw(fold, settings.episodes), random_move, optimizer)
+                train_fusion(agent, batches.draw(fold, settings.episodes), random_move, optimizer)
         else:
             learner = imitation if iteration < WARM_UP + settings.imitation else ppo
             episodes = [learner.collect(batches.draw(fold, settings.episodes)) for fold in batches.folds]
@@ -121,14 +126,33 @@ def train_agent(cache: ViewCache, concepts: Concepts, settings: Settings, checkp
             # The fusion goes on learning, on each fold in turn, and from random moves and the policy's in turn.
             fold = batches.folds[iteration % len(batches.folds)]
             choose = random_move if iteration % 2 == 0 else agent.best_move
-            _train_fusion(agent, batches.draw(fold, FUSION_BATCHES * settings.episodes), choose, optimizer)
+            train_fusion(agent, batches.draw(fold, FUSION_BATCHES * settings.episodes), choose, optimizer)
         if (iteration + 1) % SAVE_EVERY == 0:
             checkpoints.save(iteration + 1)
     batches.finish()
     return agent.eval()
 
 
-def _train_fusion(agent: Agent, batch: EpisodeBatch, choose: MoveChooser, optimizer: torch.optim.Optimizer) -> None:
+def begin_run(
+    cache: ViewCache, concepts: Concepts, settings: Settings, checkpoint: Path
+) -> tuple[Agent, torch.optim.Optimizer, Checkpoints]:
+    """An untrained agent, its optimiser, and what saves both. `concepts` has the base classes as its labels."""
+    torch.manual_seed(settings.seed)
+    base = concepts.embeddings[: len(concepts.labels)].clone()
+    agent = Agent(cache.encoder_name, settings.move_set, settings.design, base)
+    shards = [path.name for path in cache.paths("train")]
+    agent.record = {**asdict(settings), "base_classes": list(concepts.labels), "shards": len(shards)}
+    parameters = [*agent.fusion.parameters(), *agent.policy.parameters()]
+    optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+    run = {**agent.record, "views": digest(cache.manifest, shards)}
+    return agent, optimizer, Checkpoints(checkpoint, run, agent, optimizer)
+
+
+def decay_rate(optimizer: torch.optim.Optimizer, share_done: float) -> None:
+    optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - RATE_DECAY * share_done)
+
+
+def train_fusion(agent: Agent, batch: EpisodeBatch, choose: MoveChooser, optimizer: torch.optim.Optimizer) -> None:
     """One step on Eq. 2, with episodes of a random length."""
     moves = int(torch.randint(1, batch.world.steps + 1, ()))
     *_, last = run_episode(batch.world, agent, batch.concepts, choose, moves)

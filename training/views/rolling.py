@@ -7,10 +7,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from active_recognition_ros.recognition import orbit
+from active_recognition_ros.recognition import orbit, travel
 from active_recognition_ros.recognition.strategies import NO_MOVE
 from active_recognition_ros.recognition.views import Views
-from second_look_training.views import travel
 from second_look_training.views.graph import BLOCKED, ViewGraph
 from second_look_training.views.worlds import WORLDS, CachedWorld, OrbitWorld
 
@@ -51,3 +50,12 @@ class RollingWorld(OrbitWorld):
 def scored_world(move_set: str, graph: ViewGraph, starts: Tensor) -> CachedWorld:
     """The world that a policy with those moves is scored in."""
     return RollingWorld(graph, starts) if move_set == "orbit" else WORLDS[move_set](graph, starts)
+
+
+def likely_starts(move_set: str, graph: ViewGraph, starts: Tensor) -> Tensor:
+    """A goal seldom begins close to its target. So in a room, these are the `starts` that are as far as its own."""
+    if move_set == "grid":
+        return starts
+    rings = graph.polar[:, 1]
+    own_starts = torch.searchsorted(graph.shard, graph.shard[starts])  # a room's first viewpoint
+    return starts[rings[starts] >= rings[own_starts]]

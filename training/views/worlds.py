@@ -30,6 +30,7 @@ class CachedWorld(ABC):
 
     def __init__(self, graph: ViewGraph, starts: Tensor, mirrored: bool = False) -> None:
         self.graph = graph
+        self.starts = starts
         self.node = starts  # where each episode is now
         self.travelled = torch.zeros(len(starts))  # metres
         self.seconds = torch.zeros(len(starts))  # only a rolling world counts them
@@ -67,7 +68,6 @@ class GridWorld(CachedWorld):
 
     def __init__(self, graph: ViewGraph, starts: Tensor, mirrored: bool = False) -> None:
         super().__init__(graph, starts, mirrored)
-        self._start = starts
         self._previous = starts
         self._azimuth_sign = -1 if mirrored else 1
         # Each move's column in the graph's successors. In a mirrored world, that is the column of its mirror image.
@@ -93,7 +93,7 @@ class GridWorld(CachedWorld):
         return self.graph.polar[nodes].numpy() * (self._azimuth_sign, 1)
 
     def _proprioception(self) -> np.ndarray:
-        return grid.proprioception(self._polar(self._start), self._polar(self._previous), self._polar(self.node))
+        return grid.proprioception(self._polar(self.starts), self._polar(self._previous), self._polar(self.node))
 
 
 class OrbitWorld(GridWorld):
@@ -110,7 +110,7 @@ class OrbitWorld(GridWorld):
 
     def _proprioception(self) -> np.ndarray:
         return orbit.proprioception(
-            start=self._polar(self._start),
+            start=self._polar(self.starts),
             previous=self._polar(self._previous),
             now=self._polar(self.node),
             nearest=self.graph.nearest[self.node].numpy(),

@@ -7,8 +7,9 @@ from active_recognition_ros.recognition.concepts import Vocabulary
 from owod_ros.runtime.encoder import Encoder
 from owod_ros.storage import check_model_destination
 from second_look_training.datasets import load_dataset
-from second_look_training.policy.calibration import cached_looks, calibrate
-from second_look_training.policy.photographs import encode_crops, photograph_look
+from second_look_training.policy.calibration import calibrate
+from second_look_training.policy.calibration_goals import cached_looks
+from second_look_training.policy.photographs import crops, encode_crops, photograph_look
 from second_look_training.views.cache import MANIFEST, ViewCache
 from second_look_training.workflows.policy_choice import agent_for
 
@@ -38,6 +39,6 @@ def _fit_to_photographs(data: Path, policy: Path | str | None, seed: int, device
     dataset = load_dataset(data, "train")
     encoder = Encoder(agent.encoder_name, device)
     classes = dataset.resolve([])
-    looks = {name: photograph_look(views) for name, views in encode_crops(dataset, encoder).items()}
+    looks = {name: photograph_look(views) for name, views in encode_crops(crops(dataset), encoder).items()}
     calibrate(agent, looks, Vocabulary(encoder), classes, seed)
     return agent

@@ -8,7 +8,7 @@ from active_recognition_ros.recognition.concepts import Vocabulary
 from owod_ros.runtime.encoder import DEFAULT_ENCODER, Encoder
 from second_look_training.datasets import load_dataset
 from second_look_training.policy.encoder_evaluation import evaluate_encoders
-from second_look_training.policy.photographs import encode_crops, evaluate_photographs
+from second_look_training.policy.photographs import crops, encode_crops, evaluate_photographs
 
 
 def evaluate_confidence(data: Path, *, policy: Path | str | None = None, device: str = "auto") -> list[dict[str, Any]]:
@@ -16,7 +16,7 @@ def evaluate_confidence(data: Path, *, policy: Path | str | None = None, device:
     agent = Agent.load(policy or DEFAULT_POLICY)
     dataset = load_dataset(data, "test")
     encoder = Encoder(agent.encoder_name, device)
-    views = encode_crops(dataset, encoder)
+    views = encode_crops(crops(dataset), encoder)
     return evaluate_photographs(agent, views, Vocabulary(encoder), dataset.resolve([]))
 
 

@@ -20,6 +20,7 @@ def evaluate_policy(
     split: str = "test",
     policy: Path | str | None = None,
     compare: Sequence[Path | str] = (),
+    brief: bool = False,
     device: str = "auto",
 ) -> dict[str, Rows]:
     """Tables by name, with a row for each policy of `compare` too. It leaves torch set to one thread."""
@@ -29,6 +30,6 @@ def evaluate_policy(
     torch.set_num_threads(1)  # the networks are too small to gain from more
     encoder = Encoder(agent.encoder_name, device)
     if cache.layout == "rooms":
-        return evaluate_rooms(agent, others, cache, split, encoder)
+        return evaluate_rooms(agent, others, cache, split, encoder, brief)
     concepts = Vocabulary(encoder).concepts(list(cache.categories))
     return evaluate_grid(agent, others, cache, split, concepts)

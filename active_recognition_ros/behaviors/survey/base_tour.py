@@ -10,13 +10,13 @@ from active_recognition_ros.behaviors.survey.coverage import BEARINGS, Coverage
 from active_recognition_ros.behaviors.survey.listing import Listed
 from active_recognition_ros.behaviors.survey.places import Places
 from active_recognition_ros.behaviors.survey.sweeping import HASTE, STEP, Sweeper, narrowest_arc
-from active_recognition_ros.behaviors.survey.tour import Errand, Motion
+from active_recognition_ros.behaviors.survey.tour import Errand
 from active_recognition_ros.behaviors.survey.travel import Travel
 from active_recognition_ros.geometry import Body, Pose, bearing, wrap
 from active_recognition_ros.robot.floor_map import FloorMap
 from active_recognition_ros.robot.interface import Robot
 from active_recognition_ros.robot.limits import Limits
-from active_recognition_ros.robot.navigator import Navigator
+from active_recognition_ros.robot.navigator import Navigator, Ticks
 from active_recognition_ros.robot.readings import Depth
 
 LOOKED_AT_HEIGHT = 0.4  # metres, at LOOKED_AT_RANGE; the picture then holds the near floor, and what stands on tables
@@ -62,7 +62,7 @@ class BaseTour:
         self._coverage.add_picture(depth)
         self._sweeper.note_picture(depth)
 
-    def begin(self) -> Motion:
+    def begin(self) -> Ticks:
         yield from self._look_about()
 
     def errands(self, targets: Sequence[Listed]) -> list[Errand]:
@@ -78,7 +78,7 @@ class BaseTour:
         choices += [(places.viewpoint(target, stand_off), target) for target in targets]
         return [Errand(routes.places[at], routes.costs[at], target) for at, target in choices if at is not None]
 
-    def travel(self, errand: Errand) -> Motion:
+    def travel(self, errand: Errand) -> Ticks:
         target = errand.target
         facing = None if target is None else target.centre
         yield from self._travel.to(errand.place, lambda: self._gaze(target), facing)
@@ -92,7 +92,7 @@ class BaseTour:
     def seconds_home(self) -> float:
         return HOME_TURNS + DETOUR * math.dist(self._sensors.pose().xy, self._home.xy) / self._limits.max_speed
 
-    def go_home(self) -> Motion:
+    def go_home(self) -> Ticks:
         for _ in range(HOME_TRIES):
             yield from self._travel.to(self._home.xy, lambda: self._gaze(None))
             if self.has_arrived:
@@ -100,7 +100,7 @@ class BaseTour:
                     yield from self.navigator.turn(wrap(self._home.yaw - self._sensors.pose().yaw), HASTE)
                 return
 
-    def _look_about(self) -> Motion:
+    def _look_about(self) -> Ticks:
         here = self.navigator.sense_at_rest().xy
         self._coverage.add_hits(self.navigator.obstacles)
         middle, arc = narrowest_arc(self._coverage.gains(here[None])[0], SWEPT_SHARE)

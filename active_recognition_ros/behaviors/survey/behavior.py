@@ -18,11 +18,12 @@ from active_recognition_ros.behaviors.survey.goal import (
 from active_recognition_ros.behaviors.survey.lessons import SurveyLessons
 from active_recognition_ros.behaviors.survey.listing import Listed, MapWatch
 from active_recognition_ros.behaviors.survey.pictures import PictureWatch
-from active_recognition_ros.behaviors.survey.tour import Errand, Motion, Tour, first_of_shortest_round
+from active_recognition_ros.behaviors.survey.tour import Errand, Tour, first_of_shortest_round
 from active_recognition_ros.behaviors.survey.tours import make_tour
 from active_recognition_ros.object_map.records import FoundObject
 from active_recognition_ros.robot.goal import Goal
 from active_recognition_ros.robot.interface import Ending, Outcome, Stopped
+from active_recognition_ros.robot.navigator import Ticks
 from active_recognition_ros.robot.orbit_mover import NoWay
 from owod_ros.errors import InputError
 
@@ -162,7 +163,7 @@ class SurveyBehavior:
         if self._carry_out(tour, tour.travel(errand), is_still_wanted) and tour.has_arrived:
             self._look_at(tour, object_id)
 
-    def _carry_out(self, tour: Tour, motion: Motion, is_wanted: Callable[[], bool]) -> bool:
+    def _carry_out(self, tour: Tour, motion: Ticks, is_wanted: Callable[[], bool]) -> bool:
         """Returns, with the robot at rest, whether the motion came to its end."""
         is_over = True
         for _ in motion:

@@ -6,10 +6,10 @@ import numpy as np
 
 from active_recognition_ros.behaviors.survey.listing import Listed
 from active_recognition_ros.behaviors.survey.sweeping import HASTE, Sweeper
-from active_recognition_ros.behaviors.survey.tour import Errand, Motion
+from active_recognition_ros.behaviors.survey.tour import Errand
 from active_recognition_ros.geometry import Body, Pose, bearing, pitch_to, wrap
 from active_recognition_ros.robot.interface import Robot
-from active_recognition_ros.robot.navigator import Navigator
+from active_recognition_ros.robot.navigator import Navigator, Ticks
 from active_recognition_ros.robot.projection import half_view
 from active_recognition_ros.robot.readings import Depth
 
@@ -39,7 +39,7 @@ class HeadTour:
             self._heading = Pose.under(depth.camera).yaw - self._home[0]
             self._half_view = half_view(depth.intrinsics)
 
-    def begin(self) -> Motion:
+    def begin(self) -> Ticks:
         if self._home is None:
             return
         right, left = self._body.pan_limits
@@ -63,7 +63,7 @@ class HeadTour:
             if right - reach < look[0] < left + reach
         ]
 
-    def travel(self, errand: Errand) -> Motion:
+    def travel(self, errand: Errand) -> Ticks:
         pan, tilt = errand.place
         yield from self.navigator.sweep(float(np.clip(pan, *self._body.pan_limits)), tilt, HASTE)
 
@@ -73,7 +73,7 @@ class HeadTour:
     def seconds_home(self) -> float:
         return 0.0
 
-    def go_home(self) -> Motion:
+    def go_home(self) -> Ticks:
         if self._home is not None:
             yield from self.navigator.sweep(self._home[0], self._home[1], HASTE)
 

@@ -101,7 +101,8 @@ class MapWatch:
             return [entry for entry in object_map.unnamed() if entry.last_picture > first_picture]
 
         object_map.name(namer, sorted(waiting(), key=lambda entry: entry.id != wanted_id)[:NAMED_AT_ONCE])
-        matches = object_map.find(self._description, namer.encoder.embed_names) if self._description else []
+        embed = namer.encoder.embed_names
+        matches = object_map.find(self._description, embed, field="description") if self._description else []
         motion = to_goal_frame(object_map, origin)
         if motion is None:
             return Listing(labels=namer.labels)

@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from active_recognition_ros.behaviors.survey.coverage import BEARINGS, PICTURES_NEEDED
-from active_recognition_ros.behaviors.survey.tour import Motion
 from active_recognition_ros.geometry import Body, wrap
 from active_recognition_ros.robot.interface import Robot
-from active_recognition_ros.robot.navigator import Navigator
+from active_recognition_ros.robot.navigator import Navigator, Ticks
 from active_recognition_ros.robot.readings import Depth
 from active_recognition_ros.robot.sharpness import SHARP_PACE
 
@@ -49,7 +48,7 @@ class Sweeper:
         right, left = self._body.pan_limits
         return (0.0, 0.0) if self._sensors.head() is None else (right, left)
 
-    def sweep(self, middle: float, arc: float, pitch: float) -> Motion:
+    def sweep(self, middle: float, arc: float, pitch: float) -> Ticks:
         """Over `arc` radians about the bearing `middle`, from the nearer end, at that pitch below the horizon."""
         navigator = self._navigator
         heading = navigator.sense_at_rest().yaw + self._body.camera_yaw
@@ -68,7 +67,7 @@ class Sweeper:
         yield from navigator.sweep(last_pan, tilt, self.pace)
         yield from self._turn(first_pan + way * arc - last_pan, self.pace)
 
-    def _turn(self, angle: float, pace: float) -> Motion:
+    def _turn(self, angle: float, pace: float) -> Ticks:
         if abs(angle) > SLIGHT and not self._navigator.why_no_base():
             yield from self._navigator.turn(angle, pace)
 

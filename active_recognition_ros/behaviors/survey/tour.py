@@ -1,7 +1,7 @@
 """How a survey gets about: the errands that it runs, their order, and what each kind of robot must offer."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,12 +9,10 @@ import numpy as np
 
 from active_recognition_ros.behaviors.survey.listing import Listed
 from active_recognition_ros.geometry import Pose
-from active_recognition_ros.robot.navigator import Navigator
+from active_recognition_ros.robot.navigator import Navigator, Ticks
 from active_recognition_ros.robot.readings import Depth
 
 MOST_FIRSTS = 20  # the nearest errands, which are tried as the first; this bounds the time that choosing takes
-
-Motion = Iterator[None]  # it yields between two commands. To end it early, drop it and call `Tour.rest`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +23,8 @@ class Errand:
 
 
 class Tour(Protocol):
+    """To end one of its motions early, drop the `Ticks` and call `rest`."""
+
     why_limited: str  # why the robot cannot get about as its kind does; empty if it can
 
     @property
@@ -40,7 +40,7 @@ class Tour(Protocol):
     def note_picture(self, depth: Depth) -> None:
         """The detector has looked at that one."""
 
-    def begin(self) -> Motion:
+    def begin(self) -> Ticks:
         """The first look about."""
 
     def errands(self, targets: Sequence[Listed]) -> list[Errand]:
@@ -49,7 +49,7 @@ class Tour(Protocol):
         Only a base that drives goes to a target which this survey has not seen.
         """
 
-    def travel(self, errand: Errand) -> Motion:
+    def travel(self, errand: Errand) -> Ticks:
         """It ends with the target in view, or having looked about, unless `has_arrived` is then false."""
 
     @property
@@ -61,7 +61,7 @@ class Tour(Protocol):
     def seconds_home(self) -> float:
         """A generous estimate."""
 
-    def go_home(self) -> Motion:
+    def go_home(self) -> Ticks:
         """To the pose in which the survey began, unless `has_arrived` is then false."""
 
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from active_recognition_ros.behaviors.survey.coverage import Coverage
 from active_recognition_ros.behaviors.survey.places import SAME_PLACE, Unreached
-from active_recognition_ros.behaviors.survey.tour import Motion
 from active_recognition_ros.geometry import Body, floor_distances, segment
 from active_recognition_ros.robot.floor_grid import CELL
 from active_recognition_ros.robot.floor_map import FloorMap
 from active_recognition_ros.robot.interface import Outcome, Stopped
 from active_recognition_ros.robot.limits import Limits
-from active_recognition_ros.robot.navigator import Navigator
+from active_recognition_ros.robot.navigator import Navigator, Ticks
 from active_recognition_ros.robot.route import FloorPlan, Routes
 
 SPARE_ROOM = 0.1  # metres beyond `clearance`, since the rules of driving keep farther from what was seen long ago
@@ -46,7 +45,7 @@ class Travel:
         margin = 0.0 if self._limits.uses_nav2 else self._limits.clearance + SPARE_ROOM  # Nav2 keeps its own
         return Routes(self._plan(), here, self._body.radius + margin)
 
-    def to(self, place: np.ndarray, gaze: Callable[[], np.ndarray | None], facing: np.ndarray | None = None) -> Motion:
+    def to(self, place: np.ndarray, gaze: Callable[[], np.ndarray | None], facing: np.ndarray | None = None) -> Ticks:
         """`gaze` and `facing` are as for `Navigator.follow`."""
         navigator = self._navigator
         self.has_arrived = False

@@ -8,13 +8,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
 from active_recognition_ros.behaviors.survey.listing import Listed
-from active_recognition_ros.behaviors.survey.tour import Errand, Motion
+from active_recognition_ros.behaviors.survey.tour import Errand
 from active_recognition_ros.geometry import OPTICAL, Pose, apply, bearing, passes_within, pitch_to, transform
 from active_recognition_ros.object_map.cloud import cell_keys
 from active_recognition_ros.object_map.pacing import SHORTEST_PAUSE
 from active_recognition_ros.robot.arm import Arm
 from active_recognition_ros.robot.interface import Robot
 from active_recognition_ros.robot.limits import Limits
+from active_recognition_ros.robot.navigator import Ticks
 from active_recognition_ros.robot.readings import Depth
 from active_recognition_ros.robot.ticks import PERIOD
 
@@ -58,7 +59,7 @@ class WristTour:
         _, firsts = np.unique(cell_keys(points, SEEN_CELL), return_index=True)
         self._seen = points[firsts]
 
-    def begin(self) -> Motion:
+    def begin(self) -> Ticks:
         yield from self._pause() if self.why_limited else self._look_about()
 
     def errands(self, targets: Sequence[Listed]) -> list[Errand]:
@@ -73,7 +74,7 @@ class WristTour:
             errands.append(self._errand(here, place, target))
         return errands
 
-    def travel(self, errand: Errand) -> Motion:
+    def travel(self, errand: Errand) -> Ticks:
         position = self._at(errand.place)
         if errand.target:
             centre = errand.target.centre
@@ -91,7 +92,7 @@ class WristTour:
     def seconds_home(self) -> float:
         return math.dist(self._sensors.camera()[:3, 3], self._home[:3, 3]) / SLOWEST_SPEED
 
-    def go_home(self) -> Motion:
+    def go_home(self) -> Ticks:
         """The straight way may not be free, but one by a station may."""
         if self.why_limited:
             return
@@ -117,21 +118,21 @@ class WristTour:
         places = np.array(list(itertools.product(*axes)))
         return places[np.linalg.norm(places - self._home[:2, 3], axis=1) <= limits.max_range]
 
-    def _look_about(self) -> Motion:
+    def _look_about(self) -> Ticks:
         position = self._sensors.camera()[:3, 3]
         position = position.clip(self._limits.workspace_min, self._limits.workspace_max)
         for angle in GLANCES:
             yield from self._go(self._turned(position, angle))
             yield from self._pause()
 
-    def _pause(self) -> Motion:
+    def _pause(self) -> Ticks:
         """Until the detector has looked at a picture from here."""
         arrived = self._sensors.stamp()
         while self._picture_stamp < arrived - SHORTEST_PAUSE / 2:
             yield
             self._clock.sleep(PERIOD)
 
-    def _go(self, viewpoint: np.ndarray) -> Motion:
+    def _go(self, viewpoint: np.ndarray) -> Ticks:
         """In a straight line, and only as far as depth has shown nothing in the way."""
         start = self._sensors.camera()
         rotations = Rotation.from_matrix([start[:3, :3], viewpoint[:3, :3]])

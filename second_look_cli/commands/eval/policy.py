@@ -16,7 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--compare", type=values.policy, nargs="+", default=[], metavar="POLICY", help="more, a row each"
     )
-    parser.add_argument("--plots", type=Path, metavar="DIR", help="save accuracy by step and by viewpoint")
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument("--brief", action="store_true", help="in rooms: only beside the script, in a third of the time")
+    extent.add_argument("--plots", type=Path, metavar="DIR", help="save accuracy by step and by viewpoint")
     shared_options.add_device(parser)
     shared_options.add_json(parser)
 
@@ -28,7 +30,12 @@ def run(options: Namespace) -> None:
     if options.plots:
         prepare_plots(options.plots)
     tables = evaluate_policy(
-        options.views, split=options.split, policy=options.policy, compare=options.compare, device=options.device
+        options.views,
+        split=options.split,
+        policy=options.policy,
+        compare=options.compare,
+        brief=options.brief,
+        device=options.device,
     )
     print_tables(tables, options.json, json_only=["viewpoints"])
     if options.plots:

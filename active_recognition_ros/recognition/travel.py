@@ -1,4 +1,7 @@
-"""An estimate of how long a wheeled robot takes for the orbit's moves, at the default speed limits."""
+"""An estimate of how long a wheeled robot takes for the orbit's moves, at the default speed limits.
+
+Stored policies were trained with these numbers among their inputs, so the numbers stay as they are.
+"""
 
 import math
 
@@ -6,10 +9,9 @@ import torch
 from torch import Tensor
 
 from active_recognition_ros.recognition.orbit import RING
-from active_recognition_ros.robot.limits import Limits
 
-SPEED = Limits().max_speed
-TURN_SPEED = Limits().max_turn_speed
+SPEED = 0.3  # m/s
+TURN_SPEED = 0.8  # rad/s
 SHARPEST_BEND = math.radians(50)  # that it takes while rolling; for more, it stops and turns
 BEND_SECONDS = 0.3  # lost in such a bend
 STOP_SECONDS = 0.8  # lost in braking and starting again
