@@ -18,7 +18,6 @@ from owod_ros.errors import InputError
 from owod_ros.runtime.encoder import Encoder
 
 IMAGE_AXES = 3  # height, width and colour; an array with one more is a stack of images
-BEHIND_THE_SCRIPT = ("grid",)  # shipped policies whose own moves were measured to be less accurate than the script's
 
 
 @dataclass(frozen=True)
@@ -40,14 +39,13 @@ class Recognizer:
         policy: Path | str | None = None,
         device: str = "auto",
         threads: int = 0,
-        strategy: str = "auto",
+        strategy: str = "learned",
         vocabulary: Path | str | None = None,
     ) -> None:
         """See `open`."""
         self.taxonomy = Taxonomy(vocabulary)
         self.agent = Agent.load(policy or DEFAULT_POLICY)
         choosers = {"learned": self.agent.best_move, "scripted": SCRIPTED[self.agent.move_set], "random": random_move}
-        choosers["auto"] = choosers["scripted" if policy in BEHIND_THE_SCRIPT else "learned"]
         if strategy not in choosers:
             raise InputError(f"strategy: {strategy!r} is not one of {', '.join(choosers)}")
         self.choose_move = choosers[strategy]
@@ -60,13 +58,12 @@ class Recognizer:
         policy: Path | str | None = None,
         device: str = "auto",
         threads: int = 0,
-        strategy: str = "auto",
+        strategy: str = "learned",
         vocabulary: Path | str | None = None,
     ) -> "Recognizer":
         """`policy` is a shipped one's name, or a folder made by `train policy`. It brings its own encoder.
 
         `threads` of 0 takes every core. `strategy` chooses a robot's moves: learned, scripted or random.
-        With auto they are the learned ones, except that the shipped `grid` takes the script's, which are better.
         `vocabulary` is a file of names to add to the built-in ones.
         """
         return Recognizer(policy, device, threads, strategy, vocabulary)

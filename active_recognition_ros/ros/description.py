@@ -30,11 +30,7 @@ class SensorSettings:
 @dataclass(frozen=True)
 class RecognizerSettings:
     policy: str = setting("", "A shipped policy's name, or a folder made by `train policy`. Default: by `motion`.")
-    strategy: str = setting(
-        "auto",
-        "How moves are chosen. With auto they are learned, except that the shipped `grid` policy takes the script's.",
-        choices=("auto", "learned", "scripted", "random"),
-    )
+    strategy: str = setting("learned", "How moves are chosen.", choices=("learned", "scripted", "random"))
     vocabulary: str = setting("", "A file of names to add to the built-in ones.")
     episodes: str = setting("", "A folder in which to save each episode. Default: none is saved.")
 

@@ -72,6 +72,14 @@ def test_a_policy_of_format_2_keeps_the_share_of_its_kinds():
     assert agent.calibration.kinds_share.item() == pytest.approx(0.6714, abs=1e-4)
 
 
+def test_a_policy_of_format_3_keeps_both_calibrations_and_its_moves():
+    agent = Agent.load(STORED.with_name("3") / "policy")
+    assert agent.policy.design == "worth" and agent.calibration.discounts_nearby_views
+    assert agent.calibration.log_sharpness.item() == pytest.approx(4.6208, abs=1e-4)
+    assert agent.calibration_without_labels.log_sharpness.item() == pytest.approx(4.7283, abs=1e-4)
+    assert agent.policy.worth[-1].weight.any()
+
+
 def test_a_policy_of_format_1_keeps_its_weights_and_answers(capsys):
     agent = Agent.load(STORED / "policy")
     stored = {name: tensor for name, tensor in agent.state_dict().items() if "without_labels" not in name}

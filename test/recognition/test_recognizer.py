@@ -129,8 +129,8 @@ def test_a_view_without_the_target_is_ignored(recognizer, sofa):
     torch.testing.assert_close(*beliefs)
 
 
-def test_by_default_a_wrist_takes_the_largest_step_and_a_base_the_learned_moves(recognizer):
-    assert Recognizer.open("grid").choose_move is largest_step
+def test_moves_are_learned_unless_the_script_is_asked_for(recognizer):
+    assert Recognizer.open("grid", strategy="scripted").choose_move is largest_step
     assert recognizer.choose_move == recognizer.agent.best_move
 
 
@@ -192,7 +192,7 @@ def test_each_shipped_policy_has_a_recipe_and_opens_by_name(name, pytestconfig):
     assert f"weights/{name}" in (pytestconfig.rootpath / "training" / "recipes" / f"{name}.sh").read_text()
 
 
-@pytest.mark.parametrize(("old", "new"), [("sidestep_left", "hop"), ('"cues"', '"paper"'), ('"move_set"', '"x"')])
+@pytest.mark.parametrize(("old", "new"), [("sidestep_left", "hop"), ('"worth"', '"paper"'), ('"move_set"', '"x"')])
 def test_a_policy_for_other_moves_or_inputs_is_refused(tmp_path, old, new):
     manifest = shutil.copytree(SHIPPED / "orbit", tmp_path / "policy") / "model.json"
     manifest.write_text(manifest.read_text().replace(old, new))

@@ -94,7 +94,7 @@ def test_the_worth_design_starts_as_the_script_and_learns_better_moves(cache, tm
     before = top_1(evaluate_grid(untrained, {}, cache, "test", EVERY))
     assert before["ours"] == before["largest step"]
 
-    settings = Settings("grid", "worth", iterations=15, episodes=16)
+    settings = Settings("grid", "worth", iterations=10, episodes=16)
     train_worth_agent(cache, BASE.labels, ToyVocabulary(), settings, tmp_path / "checkpoint").save(tmp_path)
     after = top_1(evaluate_grid(Agent.load(tmp_path), {}, cache, "test", EVERY))
     assert after["ours"] > after["largest step"] + 5
