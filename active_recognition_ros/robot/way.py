@@ -152,6 +152,8 @@ class Way:
         if not self._may_creep_on(unknown) or self._passes_hole(near):
             return Passage(0, UNSEEN, not is_scanned)
         must_creep = len(unknown) > 0
+        if must_creep and not self._has_seen_past_creeping(course):
+            return Passage(0, UNSEEN, needs_depth=True)
         if not self._may_roll_on(pose, course, speed, must_creep):
             return Passage(0, needs_depth=must_creep or not is_scanned)
         if must_creep:
@@ -165,6 +167,12 @@ class Way:
     @property
     def _trusts_laser(self) -> bool:
         return self._limits.laser_sees_all and self.laser.is_working()
+
+    def _has_seen_past_creeping(self, course: Polyline) -> bool:
+        """A fixed camera sees the floor just beyond its blind start only from there, so it must look before it goes."""
+        if self.has_head or not self._blind_radius:
+            return True
+        return self._may_creep_on(self._unknown_cells(course.up_to(self._blind_radius)))
 
     def _may_roll_on(self, pose: Pose, course: Polyline, speed: float, is_creeping: bool) -> bool:
         """A base that does not face along its course must have room to stop straight ahead too."""
