@@ -307,12 +307,12 @@ def test_odometry_that_comes_late_and_in_bursts_is_no_jump(make_base):
 
 
 def test_the_benchmark_counts_moves_and_resumes(tmp_path):
-    total = measure_safety(tmp_path, episodes=1, seed=7)[-1]
+    total = measure_safety(tmp_path, episodes=1, seed=5002)[-1]
     assert (total["episodes"], total["collisions"]) == (1, 0) and total["completed"] > 0 and total["metres"] > 0
-    written = (tmp_path / "0007.json").stat().st_mtime_ns
+    written = (tmp_path / "5002.json").stat().st_mtime_ns
     assert (
-        measure_safety(tmp_path, episodes=1, seed=7)[-1] == total
-        and (tmp_path / "0007.json").stat().st_mtime_ns == written
+        measure_safety(tmp_path, episodes=1, seed=5002)[-1] == total
+        and (tmp_path / "5002.json").stat().st_mtime_ns == written
     )
 
 
