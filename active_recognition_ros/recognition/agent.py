@@ -26,6 +26,7 @@ SHIPPED = Path(__file__).parent / "weights"
 DEFAULT_POLICY = "orbit"
 # A policy's weights mean something only for views and labels that were prepared in this way.
 CONTRACT = {"preprocessing": PREPROCESSING, "prompt": PROMPT}
+LATER_NUMBERS = ("kinds_share", "rejection_gain", "discounts_nearby_views")  # of a calibration; format 1 has none
 
 
 class Agent(nn.Module):
@@ -115,9 +116,10 @@ def _with_later_numbers(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """A policy of format 1 or 2 has one calibration for all goals, with fewer numbers. Zeros stand for the others."""
     filled = dict(tensors)
     for name, usual in Calibration().state_dict().items():
-        stored = tensors.get(f"calibration.{name}", torch.zeros_like(usual))
+        key = f"calibration.{name}"
+        if name in LATER_NUMBERS:
+            filled.setdefault(key, torch.zeros_like(usual))
         if name == "none_weights":
-            stored = functional.pad(stored, (0, len(usual) - len(stored)))
-        filled[f"calibration.{name}"] = stored
-        filled.setdefault(f"calibration_without_labels.{name}", stored)
+            filled[key] = functional.pad(filled[key], (0, len(usual) - len(filled[key])))
+        filled.setdefault(f"calibration_without_labels.{name}", filled[key])
     return filled

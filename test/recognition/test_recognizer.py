@@ -165,6 +165,14 @@ def test_input_of_the_wrong_shape_is_refused(recognizer, images, labels, message
         recognizer.recognize(images, labels)
 
 
+def test_a_policy_that_lacks_a_number_of_every_format_is_refused(tmp_path):
+    agent = Agent.load()
+    del agent.calibration.log_sharpness
+    agent.save(tmp_path)
+    with pytest.raises(InputError, match="log_sharpness"):
+        Agent.load(tmp_path)
+
+
 def test_a_policy_folder_opens_from_a_text_path():
     assert Recognizer.open(str(SHIPPED / "grid"), device="cpu", threads=1).agent.move_set == "grid"
 
