@@ -9,7 +9,6 @@ from active_recognition_ros.recognition.move_facts import FACTS, MOVE_FACTS
 from active_recognition_ros.recognition.strategies import DEFAULT_MOVES, SCRIPTED
 from active_recognition_ros.recognition.views import Views
 
-DESIGN = "worth"
 WIDTH = 64  # units of each hidden layer
 MARGIN = 0.005  # of worth, by which a move must lead the script's
 SITUATION = 2 * CUES + 2 * TOP_K + 3  # numbers about the views so far
@@ -18,7 +17,7 @@ SITUATION = 2 * CUES + 2 * TOP_K + 3  # numbers about the views so far
 class WorthPolicy(nn.Module):
     """One small network gives each move's worth. Untrained, it makes the script's moves."""
 
-    design = DESIGN
+    design = "worth"
 
     def __init__(self, move_set: str) -> None:
         super().__init__()

@@ -99,14 +99,20 @@ def test_what_depth_shows_to_be_gone_is_dropped_and_what_is_only_hidden_stays():
     assert labels(show(object_map, [screen])) == ["door", "trash can"]
 
 
+def map_of_piece_on(whole_noun, piece_noun, every, pictures):
+    """The whole has a box in each picture, and the piece in one of `every`."""
+    object_map = ObjectMap()
+    whole = SolidBlock(whole_noun, (2.5, 0.0, 0.4), (0.1, 1.4, 0.8))
+    piece = SolidBlock(piece_noun, (2.48, 0.4, 0.3), (0.1, 0.5, 0.5))
+    for number in range(pictures):
+        picture, detections = photograph([whole, piece], looking(0, 0.1 * (number % 2)), float(number))
+        object_map.update(picture, detections[: 1 if number % every else 2])
+    return object_map
+
+
 @pytest.mark.parametrize(("every", "expected"), [(5, ["bicycle"]), (1, ["bicycle", "tire"])])
 def test_a_piece_that_is_seldom_boxed_is_not_listed(every, expected):
-    object_map = ObjectMap()
-    bicycle = SolidBlock("bicycle", (2.5, 0.0, 0.4), (0.1, 1.4, 0.8))
-    wheel = SolidBlock("tire", (2.48, 0.4, 0.3), (0.1, 0.5, 0.5))
-    for number in range(25):
-        picture, detections = photograph([bicycle, wheel], looking(0, 0.1 * (number % 2)), float(number))
-        object_map.update(picture, detections[: 1 if number % every else 2])
+    object_map = map_of_piece_on("bicycle", "tire", every, pictures=25)
     assert sorted(entry.appearance.likeliest_noun[0] for entry in object_map.inventory.listed()) == expected
 
 
@@ -132,12 +138,7 @@ class ListedNamer(ColourNamer):
     ],
 )
 def test_names_and_crops_tell_a_part_from_a_thing_that_lies_on_the_whole(every, naming, is_listed):
-    object_map = ObjectMap()
-    bed = SolidBlock("bed", (2.5, 0.0, 0.4), (0.1, 1.4, 0.8))
-    pillow = SolidBlock("pillow", (2.48, 0.4, 0.3), (0.1, 0.5, 0.5))
-    for number in range(24):
-        picture, detections = photograph([bed, pillow], looking(0, 0.1 * (number % 2)), float(number))
-        object_map.update(picture, detections[: 1 if number % every else 2])
+    object_map = map_of_piece_on("bed", "pillow", every, pictures=24)
     assert len(object_map) == 2
     object_map.name(ListedNamer(bed=("bed", 0, 0), pillow=naming), object_map.unnamed())
     assert len(object_map) == 1 + is_listed

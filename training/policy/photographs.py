@@ -53,7 +53,7 @@ def photograph_look(views: Views) -> ViewSampler:
 
     def episodes(concepts: Concepts, rng: np.random.Generator) -> Views:
         rows = rng.integers(len(views.seen), size=EPISODES)
-        return Views(*(field[rows] for field in vars(views).values()))
+        return views.of_targets(torch.from_numpy(rows))
 
     return episodes
 
