@@ -17,7 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--compare", type=values.policy, nargs="+", default=[], metavar="POLICY", help="more, a row each"
     )
     extent = parser.add_mutually_exclusive_group()
-    extent.add_argument("--brief", action="store_true", help="in rooms: only beside the script, in a third of the time")
+    extent.add_argument(
+        "--brief", action="store_true", help="in rooms: only beside the script, with long lists of labels"
+    )
     extent.add_argument("--plots", type=Path, metavar="DIR", help="save accuracy by step and by viewpoint")
     shared_options.add_device(parser)
     shared_options.add_json(parser)
